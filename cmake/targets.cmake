@@ -1,0 +1,51 @@
+# How Joist's libraries, programs and tests are declared.
+
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
+  -ffunction-sections -fdata-sections)
+add_link_options(-fuse-ld=mold LINKER:--as-needed LINKER:--gc-sections)
+if(JOIST_SANITIZE)
+  # GCC's flow warnings misfire on instrumented code.
+  add_compile_options(-fsanitize=${JOIST_SANITIZE} -fno-sanitize-recover=all
+    -fno-omit-frame-pointer -g1 -Wno-error)
+  add_link_options(-fsanitize=${JOIST_SANITIZE})
+endif()
+
+# joist_library(NAME [USES target...] [PRIVATE target...])
+# Builds this folder's sources as joist_NAME. USES lists what its headers include.
+function(joist_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "/cli/main\\.cc$")
+  add_library(joist_${name} STATIC ${sources})
+  target_include_directories(joist_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(joist_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# joist_program(NAME SOURCES file... USES target... [FOLDER path] [AS file_name])
+# Builds a program into FOLDER under the build folder.
+function(joist_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "FOLDER;AS" "SOURCES;USES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_USES})
+  set_target_properties(${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${arg_FOLDER})
+  if(arg_AS)
+    set_target_properties(${name} PROPERTIES OUTPUT_NAME ${arg_AS})
+  endif()
+endfunction()
+
+# joist_test(NAME target...)
+# Builds this folder's sources as the GoogleTest program tests/NAME_test.
+function(joist_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  joist_program(${name}_test SOURCES ${sources} FOLDER tests
+    USES ${ARGN} GTest::gmock GTest::gtest_main rapidcheck)
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR})
+  # Tests compile three times faster unoptimised; the libraries that they call stay optimised.
+  target_compile_options(${name}_test PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "RC_PARAMS=seed=1")
+  if(DEFINED ENV{CI})
+    set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
+  endif()
+endfunction()

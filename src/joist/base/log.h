@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+namespace joist {
+
+// Messages for people, on standard error. Thread-safe.
+
+// Prints one line, above the status line if there is one.
+void Log(std::string_view line);
+void Warn(std::string_view line);
+
+// Replaces the line that stays at the bottom of a terminal. An empty one removes it.
+void SetStatusLine(std::string_view line);
+
+}  // namespace joist

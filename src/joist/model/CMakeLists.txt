@@ -1,0 +1,1 @@
+joist_library(model USES joist_base)

@@ -1,0 +1,81 @@
+#include "joist/model/schema.h"
+
+#include <array>
+#include <format>
+#include <mutex>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "joist/base/error.h"
+
+namespace joist {
+
+Schema::Schema(std::vector<Field> fields) {
+  if (fields.empty()) return;
+  std::unordered_set<std::string_view> names;
+  std::string key;
+  for (const Field& field : fields) {
+    if (!names.insert(field.name).second) {
+      throw Error(std::format("two fields are named \"{}\"", field.name));
+    }
+    key += field.name + field.type.ToString();
+  }
+
+  static std::mutex mutex;
+  static auto& interned = *new std::unordered_multimap<std::string, std::vector<Field>>;
+  const std::scoped_lock lock(mutex);
+  auto [match, end] = interned.equal_range(key);
+  while (match != end && match->second != fields) ++match;
+  if (match == end) match = interned.emplace(std::move(key), std::move(fields));
+  fields_ = &match->second;
+}
+
+std::optional<std::size_t> Schema::Find(std::string_view name) const {
+  for (std::size_t i = 0; i < size(); ++i) {
+    if ((*this)[i].name == name) return i;
+  }
+  return std::nullopt;
+}
+
+std::size_t Schema::IndexOf(std::string_view name) const {
+  if (const auto index = Find(name)) return *index;
+  throw UsageError(std::format("there is no field \"{}\"", name),
+                   {.help = "the fields are " + ToString()});
+}
+
+std::string Schema::ToString() const {
+  std::string text;
+  for (const Field& field : fields()) {
+    text += std::format("{}{}: {}", text.empty() ? "" : ", ", field.name, field.type.ToString());
+  }
+  return "{" + text + "}";
+}
+
+FieldType FieldType::ArrayOf(FieldType element) {
+  return {.kind = kArray, .children = {std::move(element)}};
+}
+
+FieldType FieldType::MapOf(FieldType key, FieldType value) {
+  return {.kind = kMap, .children = {std::move(key), std::move(value)}};
+}
+
+FieldType FieldType::RowOf(Schema schema) { return {.kind = kRow, .schema = schema}; }
+
+FieldType FieldType::Nullable() const {
+  FieldType type = *this;
+  type.nullable = true;
+  return type;
+}
+
+std::string FieldType::ToString() const {
+  constexpr std::array kNames = {"bool",   "byte",   "int16", "int32", "int64", "float",
+                                 "double", "string", "bytes", "array", "map"};
+  std::string text = kind == kRow ? schema.ToString() : kNames[kind];
+  if (kind == kArray) text += std::format("<{}>", children[0].ToString());
+  if (kind == kMap) text += std::format("<{}, {}>", children[0].ToString(), children[1].ToString());
+  if (!logical.empty()) text += std::format("({})", logical);
+  return nullable ? text + "?" : text;
+}
+
+}  // namespace joist

@@ -1,0 +1,1 @@
+joist_test(base joist_base)
