@@ -18,6 +18,7 @@ struct FileInfo {
   std::uint64_t size = 0;
   std::int64_t modified_nanos = 0;
   bool is_folder = false;
+  bool is_special = false;  // A pipe, socket or device.
 };
 
 // A file open for reading. Thread-safe.
@@ -83,7 +84,8 @@ FileSystem& FileSystemFor(std::string_view path);
 
 // The files that a pattern names, sorted by path: a file itself; all under a folder, except names
 // that start with "." or "_"; or the matches of a glob with *, ?, [a-z], {a,b} and **.
-// Throws UsageError, naming the pattern, when there are none, unless `allow_empty`.
+// A path that exists is never read as a glob, and wildcards pass over names that start with ".".
+// Throws UsageError for a pipe or device, and when there are no files, unless `allow_empty`.
 std::vector<FileInfo> Match(const std::string& pattern, bool allow_empty = false);
 
 std::string ReadFile(const std::string& path);

@@ -1,0 +1,2 @@
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
+joist_library(storage USES joist_base PRIVATE PkgConfig::curl)

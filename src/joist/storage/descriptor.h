@@ -1,0 +1,38 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+
+namespace joist::storage {
+
+// Owns a file descriptor. A negative one, which is how system calls fail, stands for none.
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(other.Release()) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor() {
+    if (fd_ >= 0) close(fd_);
+  }
+
+  explicit operator bool() const { return fd_ >= 0; }
+  int get() const { return fd_; }
+  int Release() { return std::exchange(fd_, -1); }
+
+  // Fills `buffer` from `offset` and returns the count, which is smaller only at the end of the
+  // file. On failure returns nullopt and sets errno.
+  std::optional<std::size_t> ReadAt(std::uint64_t offset, std::span<char> buffer) const;
+
+ private:
+  int fd_;
+};
+
+}  // namespace joist::storage

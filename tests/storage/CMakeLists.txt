@@ -1,0 +1,1 @@
+joist_test(storage joist_storage)
