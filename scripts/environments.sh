@@ -30,5 +30,44 @@ environment() {
 }
 
 find_installer() {
-  command -v micromamba || command -v mamba || command -v conda
+  command -v micromamba || command -v mamba || command -v conda || fetch_micromamba
+}
+
+# Prints the path of micromamba's own release, after fetching and checking it if need be.
+fetch_micromamba() {
+  local version=2.9.0-0 platform checksum
+  case $(uname -sm) in
+    "Linux x86_64")
+      platform=linux-64
+      checksum=366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3
+      ;;
+    "Linux aarch64")
+      platform=linux-aarch64
+      checksum=9f93b974adcb4d166996af969b6cd371287d1a3e52733704727884d9b74cb7a7
+      ;;
+    *)
+      echo "error: Joist builds on Linux for x86-64 and Arm64, and this is $(uname -sm)" >&2
+      return 1
+      ;;
+  esac
+  local program=$JOIST_CACHE/micromamba-$version/micromamba
+  local url=https://github.com/mamba-org/micromamba-releases/releases/download/$version/micromamba-$platform
+  if [[ ! -x $program ]]; then
+    echo "Fetching $url" >&2
+    mkdir -p "$(dirname "$program")"
+    local download=(curl --fail --silent --show-error --location --output)
+    command -v curl >/dev/null || download=(wget --quiet --output-document)
+    if ! "${download[@]}" "$program.part" "$url"; then
+      echo "error: cannot fetch micromamba; install micromamba, mamba or conda and try again" >&2
+      return 1
+    fi
+    if [[ $(sha256sum <"$program.part") != "$checksum "* ]]; then
+      rm "$program.part"
+      echo "error: the fetched micromamba does not have the checksum $checksum" >&2
+      return 1
+    fi
+    chmod +x "$program.part"
+    mv "$program.part" "$program"
+  fi
+  echo "$program"
 }
