@@ -5,14 +5,15 @@ import ctypes
 import os
 import re
 import resource
-import select
 import shlex
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,13 +49,18 @@ def measure(command: Sequence[str | Path], env: Mapping[str, str] | None = None)
         child = subprocess.Popen(
             words, env={**os.environ, **(env or {})}, stdout=out, stderr=err, process_group=0
         )
-        try:
-            peak_kb = _sample_until_exit(child.pid)
-        except BaseException:
-            os.killpg(child.pid, signal.SIGKILL)
-            raise
-        seconds = time.perf_counter() - start
-        _, status, usage = os.wait4(child.pid, 0)
+        ended = threading.Event()
+        with ThreadPoolExecutor(1) as sampler:
+            sampled = sampler.submit(_peak_kilobytes, child.pid, ended)
+            try:
+                _, status, usage = os.wait4(child.pid, 0)
+                seconds = time.perf_counter() - start
+            except KeyboardInterrupt:
+                os.killpg(child.pid, signal.SIGKILL)
+                raise
+            finally:
+                ended.set()
+        peak_kb = sampled.result()
         child.returncode = os.waitstatus_to_exitcode(status)
         cpu_seconds = usage.ru_utime + usage.ru_stime + _reap_group(child.pid)
         # A child's exact peak starts from that of its parent, so it tells only when it is higher.
@@ -67,16 +73,15 @@ def measure(command: Sequence[str | Path], env: Mapping[str, str] | None = None)
         return Measurement(seconds, cpu_seconds, peak_kb / 1024, out.read())
 
 
-def _sample_until_exit(pid: int) -> int:
-    peak_kb = 0
+def _peak_kilobytes(leader: int, ended: threading.Event) -> int:
+    peak = 0
     pause = 0.02
-    with open(os.pidfd_open(pid), "rb", buffering=0) as ended:
-        while not select.select([ended], [], [], pause)[0]:
-            tree = _group(pid)
-            shared_out = sum(_kilobytes(member, "smaps_rollup", "Pss") for member in tree)
-            peak_kb = max(peak_kb, shared_out, *(_kilobytes(m, "status", "VmHWM") for m in tree))
-            pause = min(2 * pause, SAMPLE_SECONDS)
-    return peak_kb
+    while not ended.wait(pause):
+        tree = _group(leader)
+        shared_out = sum(_kilobytes(pid, "smaps_rollup", "Pss") for pid in tree)
+        peak = max(peak, shared_out, *(_kilobytes(pid, "status", "VmHWM") for pid in tree))
+        pause = min(2 * pause, SAMPLE_SECONDS)
+    return peak
 
 
 def _group(leader: int) -> list[int]:
