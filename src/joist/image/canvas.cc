@@ -1,0 +1,121 @@
+#include "joist/image/canvas.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "joist/image/limits.h"
+#include "joist/image/rejected.h"
+
+namespace joist::image {
+
+void Canvas::Open(const Header& header) {
+  stored_ = header.size;
+  orientation_ = header.orientation;
+  JudgeInput(upright_size(), options_);
+  fit_ = Fit::Of(upright_size(), options_.resize);
+  if (auto excess = OutputExcess(fit_.output, options_.encode.encoding, options_.max_pixels)) {
+    Refuse(kTooManyPixels, std::move(*excess));
+  }
+  const Stopwatch stopwatch(busy_time_);
+  converter_.emplace(header.layout, header.profile);
+}
+
+// A scaled decode averages squares of pixels, which lets fine detail through as false coarse
+// detail. The filter removes that only if it still spans several samples. It needs most at the
+// mildest reduction, where the least detail has been averaged away.
+int Canvas::MaxReduction() const {
+  if (!may_average()) return 1;
+  const double scale =
+      std::min(fit_.kept_width / fit_.content.width, fit_.kept_height / fit_.content.height);
+  if (scale >= 8 * 1.6) return 8;
+  if (scale >= 4 * 1.9) return 4;
+  return scale >= 2 * 2.2 ? 2 : 1;
+}
+
+void Canvas::AddResizer(const PlaneFormat& format, int channels, bool halved) {
+  const Size output = orientation_.Turn(fit_.content);
+  const bool turned = orientation_.transpose;
+  const Axis horizontal{.pixels = stored_.width,
+                        .kept = turned ? fit_.kept_height : fit_.kept_width,
+                        .output = output.width,
+                        .filter = options_.resize.filter,
+                        .mirrored = orientation_.mirror_x,
+                        .sampling = format.horizontal,
+                        .halved = halved};
+  Axis vertical = horizontal;
+  vertical.pixels = stored_.height;
+  vertical.kept = turned ? fit_.kept_width : fit_.kept_height;
+  vertical.output = output.height;
+  vertical.mirrored = orientation_.mirror_y;
+  vertical.sampling = format.vertical;
+  resizers_.emplace_back(horizontal, vertical, channels, format.batch);
+}
+
+void Canvas::BeginReducedRows(int reduction) {
+  const Stopwatch stopwatch(busy_time_);
+  const Sampling sampling{.step = static_cast<double>(reduction), .averaged = reduction > 1};
+  row_width_ = DivideUp(stored_.width, reduction);
+  AddResizer({sampling, sampling, /*batch=*/1}, converter_->channels(), /*halved=*/false);
+}
+
+void Canvas::PutRow(const std::uint8_t* row) {
+  if (resizers_.empty()) BeginReducedRows(1);
+  const Stopwatch stopwatch(busy_time_);
+  converter_->Convert(row, row_width_, resizers_[0].NextRows().data);
+  resizers_[0].Commit(1);
+}
+
+void Canvas::PutFrame(int left, int top, Size size,
+                      const std::function<void(int, std::uint8_t*)>& read_row) {
+  std::vector<std::uint8_t> row(stored_.width * 4);
+  for (int y = 0; y < stored_.height; ++y) {
+    if (y >= top && y < top + size.height) read_row(y - top, row.data() + left * 4);
+    if (y == top + size.height) std::ranges::fill(row, 0);
+    PutRow(row.data());
+  }
+}
+
+void Canvas::BeginPlanes(const std::array<PlaneFormat, 3>& formats) {
+  const Stopwatch stopwatch(busy_time_);
+  has_420_ = options_.encode.encoding == Encoding::kJpeg && fit_.content == fit_.output &&
+             !converter_->works_after_resizing();
+  for (int plane = 0; plane < 3; ++plane) AddResizer(formats[plane], 1, has_420_ && plane > 0);
+}
+
+void Canvas::CommitPlanes() {
+  const Stopwatch stopwatch(busy_time_);
+  for (Resizer& resizer : resizers_) resizer.Commit(resizer.batch());
+}
+
+std::vector<Plane> Canvas::TakeUprightPlanes() {
+  std::vector<Plane> planes;
+  for (Resizer& resizer : resizers_) {
+    for (Plane& plane : resizer.planes()) planes.push_back(orientation_.Turn(std::move(plane)));
+  }
+  resizers_.clear();
+  return planes;
+}
+
+Ycc420 Canvas::Take420() {
+  const Stopwatch stopwatch(busy_time_);
+  std::vector<Plane> planes = TakeUprightPlanes();
+  return {std::move(planes[0]), std::move(planes[1]), std::move(planes[2])};
+}
+
+Pixels Canvas::TakePixels() {
+  const Stopwatch stopwatch(busy_time_);
+  const auto to_rgb = resizers_.size() == 3 ? YccToRgb : InterleaveRgb;
+  const std::vector<Plane> planes = TakeUprightPlanes();
+  const Plane& middle = planes[planes.size() / 2];  // A gray plane serves as all three.
+  const auto [width, height] = fit_.content;
+  Pixels pixels(fit_.content);
+  std::vector<std::uint8_t> row(RoundUp(width, kBlock) * 3);
+  for (int y = 0; y < height; ++y) {
+    to_rgb(planes.front().row(y), middle.row(y), planes.back().row(y), width, row.data());
+    std::copy_n(row.data(), width * 3, pixels.at(0, y));
+  }
+  converter_->Finish(pixels.rgb);
+  return Pad(std::move(pixels), fit_.output);
+}
+
+}  // namespace joist::image

@@ -1,0 +1,123 @@
+#include "joist/image/image.h"
+
+#include <limits>
+
+#include "joist/base/error.h"
+#include "joist/image/canvas.h"
+#include "joist/image/codecs/codecs.h"
+#include "joist/image/limits.h"
+#include "joist/image/rejected.h"
+
+namespace joist::image {
+namespace {
+
+constexpr auto kAnyNumberOfPixels = std::numeric_limits<std::int64_t>::max();
+
+template <typename Work>
+auto CatchRejected(Work work) -> OrRejection<decltype(work())> {
+  try {
+    return work();
+  } catch (Rejected& rejected) {
+    return std::unexpected(std::move(rejected.rejection));
+  }
+}
+
+void DecodeInto(std::string_view bytes, Canvas& canvas) {
+  if (IsJpeg(bytes)) return DecodeJpeg(bytes, canvas);
+  if (IsPng(bytes)) return DecodePng(bytes, canvas);
+  if (IsWebp(bytes)) return DecodeWebp(bytes, canvas);
+  if (IsAvif(bytes)) return DecodeAvif(bytes, canvas);
+  if (IsGif(bytes)) return DecodeGif(bytes, canvas);
+  if (IsTiff(bytes)) return DecodeTiff(bytes, canvas);
+  Refuse(kNotAnImage,
+         bytes.empty() ? "there are no bytes" : "not JPEG, PNG, WebP, AVIF, GIF or TIFF");
+}
+
+// Options for a result in Pixels, which has the limits of an uncompressed array.
+PrepareOptions ForPixels(const ResizeOptions& resize, std::int64_t max_pixels) {
+  return {.resize = resize, .encode = {.encoding = Encoding::kNpy}, .max_pixels = max_pixels};
+}
+
+OrRejection<Stored> Label(Encoding encoding, OrRejection<Pixels> pixels) {
+  if (!pixels) return std::unexpected(std::move(pixels).error());
+  return Stored{encoding, std::move(*pixels)};
+}
+
+}  // namespace
+
+OrRejection<Prepared> Prepare(std::string_view bytes, const PrepareOptions& options) {
+  return CatchRejected([&] {
+    Prepared prepared;
+    Canvas canvas(options);
+    {
+      const Stopwatch stopwatch(prepared.decode_time);
+      DecodeInto(bytes, canvas);
+    }
+    prepared.decode_time -= canvas.busy_time();
+    if (canvas.has_420()) {
+      Ycc420 planes = canvas.Take420();
+      const Stopwatch stopwatch(prepared.encode_time);
+      prepared.bytes = EncodeJpeg(std::move(planes), options.encode.quality);
+    } else {
+      const Pixels pixels = canvas.TakePixels();
+      const Stopwatch stopwatch(prepared.encode_time);
+      prepared.bytes = Encode(pixels, options.encode);
+    }
+    prepared.resize_time = canvas.busy_time();
+    prepared.size = canvas.output_size();
+    prepared.original_size = canvas.upright_size();
+    return prepared;
+  });
+}
+
+OrRejection<Pixels> Decode(std::string_view bytes, std::int64_t max_pixels) {
+  return CatchRejected([&] {
+    const PrepareOptions options = ForPixels({.mode = ResizeMode::kNone}, max_pixels);
+    Canvas canvas(options);
+    DecodeInto(bytes, canvas);
+    return canvas.TakePixels();
+  });
+}
+
+Pixels Resize(const Pixels& pixels, const ResizeOptions& options) {
+  const PrepareOptions settings = ForPixels(options, kAnyNumberOfPixels);
+  Validate(settings);
+  auto resized = CatchRejected([&] {
+    Canvas canvas(settings);
+    canvas.Open({.size = pixels.size});
+    for (int y = 0; y < pixels.size.height; ++y) canvas.PutRow(pixels.at(0, y));
+    return canvas.TakePixels();
+  });
+  if (!resized) throw Error("cannot resize an image", {.cause = resized.error().detail});
+  return std::move(*resized);
+}
+
+std::string Encode(const Pixels& pixels, const EncodeOptions& options) {
+  if (const auto excess = OutputExcess(pixels.size, options.encoding, kAnyNumberOfPixels)) {
+    throw Error("cannot encode an image", {.cause = *excess});
+  }
+  switch (options.encoding) {
+    case Encoding::kJpeg:
+      return EncodeJpeg(pixels, options.quality);
+    case Encoding::kPng:
+      return EncodePng(pixels);
+    case Encoding::kWebp:
+      return EncodeWebp(pixels, options.quality);
+    case Encoding::kNpy:
+      return EncodeNpy(pixels);
+    case Encoding::kTorch:
+      return EncodeTorch(pixels);
+  }
+  std::unreachable();
+}
+
+OrRejection<Stored> ReadStored(std::string_view bytes) {
+  if (IsJpeg(bytes)) return Label(Encoding::kJpeg, Decode(bytes));
+  if (IsPng(bytes)) return Label(Encoding::kPng, Decode(bytes));
+  if (IsWebp(bytes)) return Label(Encoding::kWebp, Decode(bytes));
+  if (IsNpy(bytes)) return Label(Encoding::kNpy, ReadNpy(bytes));
+  if (IsTorch(bytes)) return Label(Encoding::kTorch, ReadTorch(bytes));
+  return Reject(kNotAnImage, "not JPEG, PNG, WebP, npy or torch");
+}
+
+}  // namespace joist::image
