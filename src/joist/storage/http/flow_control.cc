@@ -35,7 +35,9 @@ void FlowControl::Share::Grow(std::size_t bytes, std::optional<std::size_t> leng
   recent_ += added;
   // A compressed body outgrows its announced length.
   const std::size_t total = length >= bytes ? *length : bytes * kGuessedLengthPerByte;
-  Forecast(std::min(total - bytes, recent_ * kForecastPerRecentByte));
+  const std::size_t expected = recent_ * kForecastPerRecentByte;
+  admitted_ = admitted_ || expected >= total - bytes;
+  Forecast(std::min(total - bytes, expected));
 }
 
 void FlowControl::Share::Fade() {
@@ -51,8 +53,9 @@ ByteLease FlowControl::Share::TakeLease() {
 }
 
 bool FlowControl::Share::MayRead() const {
-  if (bytes() > 0) return control_.favoured_ == this || !control_.IsFull();
-  return control_.budget_.used() + control_.begun_forecast_ < control_.budget_.limit();
+  if (control_.favoured_ == this) return true;
+  if (admitted_) return !control_.IsFull();
+  return control_.budget_.used() + control_.admitted_forecast_ < control_.budget_.limit();
 }
 
 bool FlowControl::Share::SeekFavour() {
@@ -64,12 +67,12 @@ bool FlowControl::Share::SeekFavour() {
 }
 
 void FlowControl::Share::Forecast(std::size_t bytes) {
-  std::size_t& total = lease_.bytes() > 0 ? control_.begun_forecast_ : control_.waiting_forecast_;
+  std::size_t& total = admitted_ ? control_.admitted_forecast_ : control_.other_forecast_;
   total = total - std::exchange(forecast_, bytes) + bytes;
 }
 
 bool FlowControl::MayStart() const {
-  return 2 * (budget_.used() + begun_forecast_ + waiting_forecast_) < budget_.limit();
+  return 2 * (budget_.used() + admitted_forecast_ + other_forecast_) < budget_.limit();
 }
 
 }  // namespace joist::storage::http

@@ -12,8 +12,9 @@ namespace joist::storage::http {
 // Only bytes that have arrived are leased, so a stalled server takes no room, whatever length it
 // announces. But half-read bodies must not fill the budget either, for then none could finish. So
 // each transfer also has a forecast of what it is about to bring, which grows with what it has
-// lately delivered and fades while it delivers nothing. As the budget fills, first no request
-// starts, then no new body is begun, then all reading stops but for one favoured transfer.
+// lately delivered and fades while it delivers nothing. A transfer is admitted once that covers the
+// rest of its body. As the budget fills, first no request starts, then only admitted transfers
+// read, and at last only one favoured transfer does.
 class FlowControl {
  public:
   // One transfer's part in all this, from its start to its end.
@@ -31,6 +32,7 @@ class FlowControl {
     ByteLease TakeLease();
 
     std::size_t bytes() const { return lease_.bytes(); }
+    bool is_admitted() const { return admitted_; }
     bool MayRead() const;
     // Lets this transfer read past the limit until it ends, if nothing else would make room.
     bool SeekFavour();
@@ -42,6 +44,7 @@ class FlowControl {
     ByteLease lease_;
     std::size_t recent_ = 0;
     std::size_t forecast_ = 0;
+    bool admitted_ = false;
   };
 
   explicit FlowControl(ByteBudget& budget) : budget_(budget) {}
@@ -51,9 +54,9 @@ class FlowControl {
 
  private:
   ByteBudget& budget_;
-  std::size_t unfinished_ = 0;        // Bytes of half-read bodies.
-  std::size_t begun_forecast_ = 0;    // Of transfers that have some of their body.
-  std::size_t waiting_forecast_ = 0;  // Of those that have none.
+  std::size_t unfinished_ = 0;  // Bytes of half-read bodies.
+  std::size_t admitted_forecast_ = 0;
+  std::size_t other_forecast_ = 0;
   const Share* favoured_ = nullptr;
 };
 

@@ -135,11 +135,11 @@ void Scheduler::HoldOverrunning() {
 // The largest body goes first. Each reads before the next is judged, as it may take all the room.
 void Scheduler::ResumeHeld() {
   std::ranges::stable_sort(held_, std::greater(), [](Transfer* t) { return t->share().bytes(); });
-  while (!held_.empty()) {
-    Transfer& transfer = *held_.front();
-    if (!transfer.share().MayRead() && !transfer.share().SeekFavour()) return;
-    held_.erase(held_.begin());
-    transfer.Resume();
+  for (Transfer* transfer : std::vector(held_)) {
+    if (!transfer->is_held()) continue;
+    if (!transfer->share().MayRead() && !transfer->share().SeekFavour()) continue;
+    std::erase(held_, transfer);
+    transfer->Resume();
     loop_.ServeDue();
     FinishCompleted();
   }

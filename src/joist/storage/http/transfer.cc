@@ -173,24 +173,28 @@ void Transfer::Reach(Stage stage) {
 
 void Transfer::BeginBody() {
   Exchange& exchange = *exchange_;
-  exchange.verdict = JudgeHeaders();
-  if (exchange.verdict) return;
   const auto length = Info<curl_off_t>(handle(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
   if (length >= 0) exchange.length = length;
-  exchange.body.reserve(exchange.length.value_or(kUnknownLengthBytes));
+  exchange.verdict = JudgeHeaders();
 }
 
 bool Transfer::Receive(std::string_view data) {
   Exchange& exchange = *exchange_;
   if (exchange.received == 0) BeginBody();
   exchange.received += data.size();
-  if (exchange.verdict) return exchange.received <= kMaxUnwantedBytes;
+  if (exchange.verdict) {
+    return std::max(exchange.received, exchange.length.value_or(0)) <= kMaxUnwantedBytes;
+  }
   if (exchange.received > context_.options.max_bytes) {
     exchange.verdict = TooLarge();
     return false;
   }
+  exchange.share.Grow(exchange.received, exchange.length);
+  // Reserved any sooner, the buffers of waiting transfers would take memory that no one counts.
+  if (exchange.share.is_admitted()) {
+    exchange.body.reserve(exchange.length.value_or(kUnknownLengthBytes));
+  }
   exchange.body += data;
-  exchange.share.Grow(exchange.body.size(), exchange.length);
   exchange.progressed = true;
   return true;
 }
@@ -208,8 +212,7 @@ std::optional<Outcome> Transfer::JudgeHeaders() const {
       if (RobotsTagForbids(value)) return Lasting("robots_tag", "X-Robots-Tag: " + value);
     }
   }
-  const auto length = Info<curl_off_t>(handle(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
-  if (std::cmp_greater(length, context_.options.max_bytes)) return TooLarge();
+  if (exchange_->length > context_.options.max_bytes) return TooLarge();
   return std::nullopt;
 }
 

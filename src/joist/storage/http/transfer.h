@@ -66,7 +66,7 @@ class Transfer {
   // A held transfer reads nothing, and its clock stands still.
   void Hold();
   void Resume();
-  bool is_held() const { return exchange_->held_since.has_value(); }
+  bool is_held() const { return exchange_ && exchange_->held_since; }
   bool IsOverdue(Clock::time_point now) const;
 
  private:
