@@ -1,0 +1,204 @@
+#include "joist/formats/columns.h"
+
+#include <unicode/bytestream.h>
+#include <unicode/casemap.h>
+
+#include <algorithm>
+#include <format>
+#include <utility>
+
+#include "joist/base/error.h"
+#include "joist/formats/convert.h"
+#include "joist/formats/text.h"
+
+namespace joist::formats {
+namespace {
+
+std::span<const std::string> NamesOf(const Column& column) {
+  return column.names.empty() ? std::span(&column.name, 1) : std::span(column.names);
+}
+
+[[noreturn]] void ThrowMissing(const Column& column, std::span<const Field> fields,
+                               const std::string& path) {
+  constexpr std::size_t kListed = 50;
+  std::string wanted;
+  for (const std::string& name : NamesOf(column)) {
+    wanted += std::format("{}\"{}\"", wanted.empty() ? "" : " or ", name);
+  }
+  std::string present;
+  for (const Field& field : fields.first(std::min(fields.size(), kListed))) {
+    present += std::format("{}{:?}", present.empty() ? "" : ", ", Excerpt(field.name));
+  }
+  if (fields.size() > kListed) present += std::format(" and {} more", fields.size() - kListed);
+  throw UsageError(std::format("{} has no column {}", path, wanted),
+                   {.cause = "its columns are " + present});
+}
+
+std::optional<std::size_t> BestField(std::span<const Field> fields, const Column& column) {
+  std::optional<std::size_t> best;
+  std::optional<int> best_rank;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const std::optional<int> rank = RankOf(fields[i].name, column);
+    if (rank && (!best_rank || *rank < *best_rank)) {
+      best = i;
+      best_rank = rank;
+    }
+  }
+  return best;
+}
+
+void RefuseOtherFields(std::span<const Field> fields, const Selection& selection,
+                       const std::string& path) {
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (std::ranges::contains(selection.sources, i)) continue;
+    throw UsageError(
+        std::format("{} has a column \"{}\" that the rows have no place for", path, fields[i].name),
+        {.cause = "they have the fields " + selection.schema.ToString(),
+         .help = "name the columns to read"});
+  }
+}
+
+class ProjectingReader final : public RowReader {
+ public:
+  ProjectingReader(std::unique_ptr<RowReader> reader, const Selection& selection, bool lossy)
+      : reader_(std::move(reader)), lossy_(lossy) {
+    SetSchema(selection.schema, selection.found);
+    for (std::size_t i = 0; i < selection.sources.size(); ++i) {
+      const auto source = selection.sources[i];
+      steps_.push_back({.source = source,
+                        .shared = std::ranges::count(selection.sources, source) > 1,
+                        .converts = source && reader_->schema()[*source].type != schema()[i].type});
+    }
+  }
+
+  ReadStatus Next(Row& row) override {
+    const ReadStatus status = reader_->Next(whole_);
+    if (status == ReadStatus::kRejected) return Rejected(reader_->rejection());
+    if (status == ReadStatus::kEnd) return status;
+    row.Reuse(schema());
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+      if (auto taken = Take(steps_[i], schema()[i], row[i]); !taken) return Rejected(taken.error());
+    }
+    return status;
+  }
+
+  std::int64_t line() const override { return reader_->line(); }
+
+ private:
+  struct Step {
+    std::optional<std::size_t> source;
+    bool shared = false;
+    bool converts = false;
+  };
+
+  OrRejection<void> Take(const Step& step, const Field& field, Value& value) {
+    if (!step.source) return SetAbsent(field, value);
+    if (step.shared) {
+      value = whole_[*step.source];
+    } else {
+      std::swap(value, whole_[*step.source]);
+    }
+    if (!step.converts) return {};
+    return Convert(value, whole_.schema()[*step.source].type, field, lossy_);
+  }
+
+  std::unique_ptr<RowReader> reader_;
+  bool lossy_;
+  std::vector<Step> steps_;
+  Row whole_;
+};
+
+}  // namespace
+
+std::vector<Column> ColumnsOf(Schema schema) {
+  std::vector<Column> columns;
+  for (const Field& field : schema.fields()) {
+    columns.push_back({.name = field.name, .required = !field.type.nullable, .type = field.type});
+  }
+  return columns;
+}
+
+std::string FoldName(std::string_view name) {
+  name = Trim(WithoutByteOrderMark(name));
+  std::string folded;
+  icu::StringByteSink sink(&folded);
+  UErrorCode status = U_ZERO_ERROR;
+  icu::CaseMap::utf8Fold(0, name, sink, nullptr, status);
+  return folded;
+}
+
+std::optional<int> RankOf(std::string_view name, const Column& column) {
+  const std::string folded = FoldName(name);
+  int rank = 0;
+  for (const std::string& alternative : NamesOf(column)) {
+    if (name == alternative) return rank;
+    if (folded == FoldName(alternative)) return rank + 1;
+    rank += 2;
+  }
+  return std::nullopt;
+}
+
+Selection Select(std::span<const Field> fields, const ReadOptions& options,
+                 const std::string& path) {
+  Selection selection{.columns = options.columns};
+  for (Column& column : selection.columns) {
+    const std::optional<std::size_t> source = BestField(fields, column);
+    if (!source && column.required && !fields.empty()) ThrowMissing(column, fields, path);
+    if (!column.type) column.type = source ? fields[*source].type : Text();
+    selection.sources.push_back(source);
+  }
+  for (std::size_t i = 0; options.columns.empty() && i < fields.size(); ++i) {
+    selection.columns.push_back({.name = fields[i].name, .type = fields[i].type});
+    selection.sources.emplace_back(i);
+  }
+  std::vector<Field> selected;
+  for (std::size_t i = 0; i < selection.columns.size(); ++i) {
+    selected.push_back({selection.columns[i].name, *selection.columns[i].type});
+    selection.found.push_back(selection.sources[i].has_value());
+  }
+  selection.schema = Schema(std::move(selected));
+  if (options.other_fields == OtherFields::kReject) RefuseOtherFields(fields, selection, path);
+  return selection;
+}
+
+ColumnIndex::ColumnIndex(std::vector<Column> columns, bool exact)
+    : columns_(std::move(columns)), exact_(exact) {}
+
+const std::vector<ColumnIndex::Target>& ColumnIndex::Find(std::string_view key) {
+  constexpr std::size_t kSpareKeys = 1000;
+  if (const auto known = known_.find(key); known != known_.end()) return known->second;
+  if (known_.size() > columns_.size() + kSpareKeys) known_.clear();
+  std::vector<Target> targets;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (exact_ && key != columns_[i].name) continue;
+    if (const auto rank = RankOf(key, columns_[i])) targets.push_back({i, *rank});
+  }
+  return known_[std::string(key)] = std::move(targets);
+}
+
+Rejection UnknownField(std::string_view name) {
+  return Reject(kWrongType,
+                std::format("the field {:?} is not in the first records, which gave the schema",
+                            Excerpt(name)))
+      .error();
+}
+
+OrRejection<void> SetAbsent(const Field& field, Value& value) {
+  if (!field.type.nullable) return Reject(kWrongType, std::format("\"{}\" is missing", field.name));
+  value.Mutable<std::monostate>();
+  return {};
+}
+
+std::unique_ptr<RowReader> Project(std::unique_ptr<RowReader> reader, const ReadOptions& options,
+                                   const std::string& path) {
+  const Selection selection = Select(reader->schema().fields(), options, path);
+  bool unchanged = selection.schema == reader->schema();
+  for (std::size_t i = 0; i < selection.sources.size(); ++i) {
+    unchanged = unchanged && selection.sources[i] == i;
+  }
+  if (unchanged) return reader;
+  return std::make_unique<ProjectingReader>(std::move(reader), selection,
+                                            options.other_fields == OtherFields::kSkipAll);
+}
+
+}  // namespace joist::formats

@@ -1,0 +1,253 @@
+#include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
+
+#include <algorithm>
+#include <format>
+#include <utility>
+
+#include "joist/base/error.h"
+#include "joist/base/log.h"
+#include "joist/formats/columns.h"
+#include "joist/formats/convert.h"
+#include "joist/formats/csv.h"
+#include "joist/formats/csv_layout.h"
+#include "joist/formats/text.h"
+#include "joist/formats/text_file.h"
+
+namespace joist::formats {
+namespace {
+
+constexpr std::string_view kNotUtf8 = "the line is not valid UTF-8; --encoding names another";
+
+// A line cannot be told from the inside of a quoted field without reading all before it.
+ByteRange SafeRange(const ReadOptions& options, const CsvDialect& dialect) {
+  if (!dialect.quoting || options.range.aligned) return options.range;
+  return options.range.begin == 0 ? ByteRange() : ByteRange{.end = 0};
+}
+
+Selection SelectFromHeader(const std::vector<std::string>& names, const ReadOptions& options,
+                           const std::string& path) {
+  try {
+    return Select(FieldsOfHeader(names), options, path);
+  } catch (const UsageError& error) {
+    if (!options.header.empty() || !error.details().help.empty()) throw;
+    throw UsageError(error.message(),
+                     {.cause = error.details().cause,
+                      .help = "if the file has no header line, name its fields with --columns"});
+  }
+}
+
+class CsvReader final : public RowReader {
+ public:
+  CsvReader(const std::string& path, const ReadOptions& options, CsvLayout layout)
+      : path_(path),
+        options_(options),
+        layout_(std::move(layout)),
+        lines_(OpenTableLines(path, options, SafeRange(options, layout_.dialect))),
+        splitter_(layout_.dialect) {
+    Selection selection = SelectFromHeader(layout_.names, options, path);
+    SetSchema(selection.schema, std::move(selection.found));
+    sources_ = std::move(selection.sources);
+    options_.columns = std::move(selection.columns);
+    if (layout_.title_lines > 0 && options.range.begin == 0) {
+      Warn(std::format("{}: passed over {} line{} above the header", path, layout_.title_lines,
+                       layout_.title_lines == 1 ? "" : "s"));
+    }
+  }
+
+  ReadStatus Next(Row& row) override {
+    for (std::string_view line;;) {
+      const ReadStatus status = lines_.Next(line);
+      if (status == ReadStatus::kRejected) return Rejected(lines_.rejection());
+      if (status == ReadStatus::kEnd) return status;
+      if (lines_.next_offset() <= layout_.data_offset || IsBlank(line)) continue;
+      // Joining files leaves their byte-order marks in the middle.
+      if (line.starts_with(kByteOrderMark) && IsMarkedHeader(line)) continue;
+
+      const auto result = splitter_.Split(line, &lines_, layout_.width);
+      if (result == CsvSplitter::Result::kUnclosedQuote) return Malformed("a quote never closes");
+      if (result == CsvSplitter::Result::kTextAfterQuote) {
+        return Malformed("a quote does not close where its field ends");
+      }
+      if (options_.skip_filler_rows && (IsEmptyRow() || TakeHeader())) continue;
+      return Decode(row);
+    }
+  }
+
+  std::int64_t line() const override { return lines_.line(); }
+
+ private:
+  bool IsBlank(std::string_view line) const {
+    return Trim(line).empty() && !line.contains(layout_.dialect.delimiter);
+  }
+
+  bool EmptyFrom(std::size_t first) const {
+    for (std::size_t i = first; i < splitter_.size(); ++i) {
+      if (!Trim(splitter_.raw(i)).empty()) return false;
+    }
+    return true;
+  }
+  bool IsEmptyRow() const { return EmptyFrom(0); }
+
+  bool IsMarkedHeader(std::string_view line) {
+    return options_.skip_filler_rows &&
+           splitter_.Split(WithoutByteOrderMark(line), nullptr, 0) == CsvSplitter::Result::kOk &&
+           TakeHeader();
+  }
+
+  // Whether the record repeats the header. The rows after it follow its order of columns.
+  bool TakeHeader() {
+    const std::size_t count = layout_.names.size();
+    const auto same = [](std::string_view a, std::string_view b) {
+      return a.size() == b.size() && absl::EqualsIgnoreCase(a, b);
+    };
+    const std::string_view first = Trim(splitter_.raw(0));
+    if (splitter_.size() < count ||
+        std::ranges::none_of(layout_.names, [&](const auto& name) { return same(name, first); })) {
+      return false;
+    }
+    std::vector<std::string> names;
+    names.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) names.emplace_back(Trim(splitter_.text(i)));
+    if (!EmptyFrom(count) || !std::ranges::is_permutation(names, layout_.names, same)) return false;
+    sources_ = SelectFromHeader(names, options_, path_).sources;
+    return true;
+  }
+
+  // Blames only the record's first line, so that a stray quote costs no other row.
+  ReadStatus Malformed(std::string detail) {
+    lines_.Retreat();
+    return Rejected(kMalformed, std::move(detail));
+  }
+
+  ReadStatus Decode(Row& row) {
+    const std::size_t count = splitter_.size();
+    if (count < layout_.names.size() || count > layout_.width || !EmptyFrom(layout_.names.size())) {
+      return Malformed(std::format("the row has {} field{} where {} are expected", count,
+                                   count == 1 ? "" : "s", layout_.names.size()));
+    }
+    if (!IsUtf8(splitter_.record())) {
+      return Rejected(kBadEncoding, std::string(kNotUtf8));
+    }
+    row.Reuse(schema());
+    const std::span<const Field> fields = schema().fields();
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      if (sources_[i] && fields[i].type.kind == FieldType::kString) {
+        splitter_.CopyTo(*sources_[i], row[i].Mutable<std::string>());
+      } else if (auto parsed = Parse(sources_[i], fields[i], row[i]); !parsed) {
+        return Rejected(parsed.error());
+      }
+    }
+    return ReadStatus::kRecord;
+  }
+
+  OrRejection<void> Parse(std::optional<std::size_t> source, const Field& field, Value& value) {
+    if (!source) return SetAbsent(field, value);
+    if (IsNested(field.type.kind)) return ParseText(splitter_.text(*source), field, value);
+    const std::string_view text = splitter_.raw(*source);
+    if (field.type.kind != FieldType::kBytes) return ParseText(text, field, value);
+    if (absl::Base64Unescape(text, &value.Mutable<std::string>())) return {};
+    return RejectValue("text that is not Base64", field);
+  }
+
+  std::string path_;
+  ReadOptions options_;
+  CsvLayout layout_;
+  LineReader lines_;
+  CsvSplitter splitter_;
+  std::vector<std::optional<std::size_t>> sources_;
+};
+
+class UrlListReader final : public RowReader {
+ public:
+  UrlListReader(const std::string& path, const ReadOptions& options)
+      : lines_(OpenTableLines(path, options, options.range)), at_top_(options.range.begin == 0) {
+    SetSchema(Schema({{"url", Text()}}));
+  }
+
+  ReadStatus Next(Row& row) override {
+    std::string_view line;
+    do {
+      const ReadStatus status = lines_.Next(line);
+      if (status == ReadStatus::kRejected) return Rejected(lines_.rejection());
+      if (status == ReadStatus::kEnd) return status;
+      line = Trim(WithoutByteOrderMark(line));
+      // A spreadsheet quotes a cell that holds a comma.
+      if (line.size() >= 2 && line.starts_with('"') && line.find('"', 1) == line.size() - 1) {
+        line = line.substr(1, line.size() - 2);
+      }
+    } while (line.empty() || IsHeader(line) || (at_top_ && line.starts_with("# ")));
+    at_top_ = false;
+    if (!IsUtf8(line)) return Rejected(kBadEncoding, std::string(kNotUtf8));
+    row.Reuse(schema());
+    Overwrite(row[0].Mutable<std::string>(), line);
+    return ReadStatus::kRecord;
+  }
+
+  std::int64_t line() const override { return lines_.line(); }
+
+ private:
+  static bool IsHeader(std::string_view line) {
+    return std::ranges::any_of(std::array{"url", "urls", "image_url"}, [&](const char* name) {
+      return absl::EqualsIgnoreCase(line, name);
+    });
+  }
+
+  LineReader lines_;
+  bool at_top_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowReader> OpenCsv(const std::string& path, const ReadOptions& options) {
+  return std::make_unique<CsvReader>(path, options, FindCsvLayout(path, options, ','));
+}
+
+std::unique_ptr<RowReader> OpenTsv(const std::string& path, const ReadOptions& options) {
+  return std::make_unique<CsvReader>(path, options, FindCsvLayout(path, options, '\t'));
+}
+
+std::vector<std::uint64_t> CsvRecordStarts(const std::string& path, const ReadOptions& options,
+                                           std::uint64_t spacing) {
+  std::vector<std::uint64_t> starts;
+  if (OpenAsUtf8(path, options.encoding).file() == nullptr) return starts;
+  const CsvLayout layout = FindCsvLayout(path, options, ',');
+  LineReader lines = OpenTableLines(path, options, {});
+  CsvSplitter splitter(layout.dialect);
+  // Any line may turn out to begin a record, so a start must lie beyond the reach of every quote.
+  std::uint64_t reach = 0;
+  std::uint64_t wanted = layout.data_offset + spacing;
+  std::string_view line;
+  for (ReadStatus status; (status = lines.Next(line)) != ReadStatus::kEnd;) {
+    if (status == ReadStatus::kRecord && line.contains('"')) {
+      splitter.Split(line, &lines, layout.width);
+      reach = std::max(reach, lines.next_offset());
+      lines.Retreat();
+    }
+    if (lines.next_offset() < std::max(wanted, reach)) continue;
+    starts.push_back(lines.next_offset());
+    wanted = starts.back() + spacing;
+  }
+  return starts;
+}
+
+std::unique_ptr<RowReader> OpenUrlList(const std::string& path, const ReadOptions& options) {
+  if (options.delimiter || !options.header.empty()) return OpenTsv(path, options);
+  auto list = std::make_unique<UrlListReader>(path, options);
+  if (std::ranges::any_of(options.columns, &Column::required)) {
+    Row ignored;
+    // A first line that cannot be read is no header.
+    if (UrlListReader(path, options).Next(ignored) == ReadStatus::kRecord) {
+      CsvLayout layout = FindCsvLayout(path, options, '\t');
+      const bool listed = std::ranges::any_of(options.columns, [](const Column& column) {
+        return column.required && RankOf("url", column);
+      });
+      if (layout.has_required && (layout.names.size() > 1 || !listed)) {
+        return std::make_unique<CsvReader>(path, options, std::move(layout));
+      }
+    }
+  }
+  return Project(std::move(list), options, path);
+}
+
+}  // namespace joist::formats
