@@ -5,6 +5,7 @@ dependencies:
   - python=3.12.15
   - pip
   - nginx=1.31.1
+  - fastavro=1.12.1
   - pyarrow=25.0.0
   - pip:
       - pillow==12.3.0
