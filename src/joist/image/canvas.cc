@@ -20,17 +20,30 @@ void Canvas::Open(const Header& header) {
   converter_.emplace(header.layout, header.profile);
 }
 
-// A scaled decode averages squares of pixels, which lets fine detail through as false coarse
-// detail. The filter removes that only if it still spans several samples. It needs most at the
-// mildest reduction, where the least detail has been averaged away.
-int Canvas::MaxReduction() const {
-  if (!may_average()) return 1;
-  const double scale =
-      std::min(fit_.kept_width / fit_.content.width, fit_.kept_height / fit_.content.height);
-  if (scale >= 8 * 1.6) return 8;
-  if (scale >= 4 * 1.9) return 4;
-  return scale >= 2 * 2.2 ? 2 : 1;
+// How many pixels become one, along the side that shrinks less.
+double Canvas::Scale() const {
+  return std::min(fit_.kept_width / fit_.content.width, fit_.kept_height / fit_.content.height);
 }
+
+bool Canvas::Suits420() const {
+  return options_.encode.encoding == Encoding::kJpeg && fit_.content == fit_.output &&
+         converter_->is_identity();
+}
+
+// A scaled decode averages squares of pixels, which lets fine detail through as false coarse
+// detail. The filter removes that only if it still spans several samples. The margins keep a page
+// of small print above 35 dB.
+int Canvas::MaxReduction(bool planes) const {
+  const bool linear =
+      converter_->is_identity() || (planes && converter_->transform()->KeepsTones());
+  if (shortcuts_ == Shortcuts::kNone || !linear) return 1;
+  if (Scale() >= 8 * 1.6) return 8;
+  if (Scale() >= 4 * 2.4) return 4;
+  return Scale() >= 2 * 2.2 ? 2 : 1;
+}
+
+// 4:2:0 output drops far more chroma detail than this narrower margin does.
+double Canvas::MaxChromaStep() const { return Suits420() ? 2 * Scale() / 1.4 : 0; }
 
 void Canvas::AddResizer(const PlaneFormat& format, int channels, bool halved) {
   const Size output = orientation_.Turn(fit_.content);
@@ -77,14 +90,21 @@ void Canvas::PutFrame(int left, int top, Size size,
 
 void Canvas::BeginPlanes(const std::array<PlaneFormat, 3>& formats) {
   const Stopwatch stopwatch(busy_time_);
-  has_420_ = options_.encode.encoding == Encoding::kJpeg && fit_.content == fit_.output &&
-             !converter_->works_after_resizing();
-  for (int plane = 0; plane < 3; ++plane) AddResizer(formats[plane], 1, has_420_ && plane > 0);
+  probe_.emplace(stored_, formats, Scale());
+  for (int plane = 0; plane < 3; ++plane) AddResizer(formats[plane], 1, has_420() && plane > 0);
 }
 
 void Canvas::CommitPlanes() {
   const Stopwatch stopwatch(busy_time_);
+  probe_->Sample({NextRows(0), NextRows(1), NextRows(2)});
   for (Resizer& resizer : resizers_) resizer.Commit(resizer.batch());
+}
+
+bool Canvas::ShortcutsCostTooMuch() {
+  constexpr double kMaxSquaredError = 6.5;  // 40 dB.
+  if (!probe_ || fit_.content == upright_size()) return false;
+  const Stopwatch stopwatch(busy_time_);
+  return probe_->MeanSquaredError(converter_->transform()) > kMaxSquaredError;
 }
 
 std::vector<Plane> Canvas::TakeUprightPlanes() {
@@ -104,7 +124,7 @@ Ycc420 Canvas::Take420() {
 
 Pixels Canvas::TakePixels() {
   const Stopwatch stopwatch(busy_time_);
-  const auto to_rgb = resizers_.size() == 3 ? YccToRgb : InterleaveRgb;
+  const auto to_rgb = probe_ ? YccToRgb : InterleaveRgb;
   const std::vector<Plane> planes = TakeUprightPlanes();
   const Plane& middle = planes[planes.size() / 2];  // A gray plane serves as all three.
   const auto [width, height] = fit_.content;
@@ -114,7 +134,9 @@ Pixels Canvas::TakePixels() {
     to_rgb(planes.front().row(y), middle.row(y), planes.back().row(y), width, row.data());
     std::copy_n(row.data(), width * 3, pixels.at(0, y));
   }
-  converter_->Finish(pixels.rgb);
+  if (probe_ && converter_->transform() != nullptr) {
+    converter_->transform()->Apply(pixels.rgb.data(), pixels.rgb.data(), pixels.size.area());
+  }
   return Pad(std::move(pixels), fit_.output);
 }
 

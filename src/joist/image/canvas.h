@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "joist/image/color/error_probe.h"
 #include "joist/image/color/row_converter.h"
 #include "joist/image/options.h"
 #include "joist/image/orientation.h"
@@ -23,29 +24,27 @@ struct Header {
   std::string_view profile;
 };
 
-// One of a JPEG's Y, Cb and Cr planes.
-struct PlaneFormat {
-  Sampling horizontal;
-  Sampling vertical;
-  int batch = 0;  // Rows that arrive at a time.
-};
-
 // Receives a decoder's rows and makes the upright, resized sRGB picture as they arrive.
 //
 // A decoder calls Open, and then delivers every row from the top: with PutRow, or, if
-// may_average(), with BeginPlanes and CommitPlanes.
+// takes_planes(), with BeginPlanes and CommitPlanes.
 class Canvas {
  public:
+  // Shortcuts are scaled decoding, and resizing before colour conversion.
+  enum class Shortcuts { kAllowed, kNone };
+
   // Keeps a reference to `options`.
-  explicit Canvas(const PrepareOptions& options) : options_(options) {}
+  explicit Canvas(const PrepareOptions& options, Shortcuts shortcuts = Shortcuts::kAllowed)
+      : options_(options), shortcuts_(shortcuts) {}
 
   // Throws Rejected if the size breaks a limit or a filter.
   void Open(const Header& header);
 
-  // Whether the decoder's samples may be averaged before their colours are converted.
-  bool may_average() const { return !converter_->works_before_resizing(); }
-  // By how much the decoder may shrink the picture without visible loss: 1, 2, 4 or 8.
-  int MaxReduction() const;
+  bool takes_planes() const { return shortcuts_ == Shortcuts::kAllowed; }
+  // By how much the decoder may shrink planes, or rows, without visible loss: 1, 2, 4 or 8.
+  int MaxReduction(bool planes) const;
+  // The most pixels that a chroma sample need cover, or 0 if no more than a luma sample.
+  double MaxChromaStep() const;
 
   // Announces that rows have been shrunk by `reduction`.
   void BeginReducedRows(int reduction);
@@ -61,8 +60,11 @@ class Canvas {
   // Takes one batch of each plane.
   void CommitPlanes();
 
+  // Whether this picture is one of the few that must be decoded again without shortcuts.
+  bool ShortcutsCostTooMuch();
+
   // The result is taken once: as planes if it has_420(), which only JPEG output can.
-  bool has_420() const { return has_420_; }
+  bool has_420() const { return probe_ && Suits420(); }
   Ycc420 Take420();
   Pixels TakePixels();
 
@@ -73,17 +75,20 @@ class Canvas {
   std::chrono::nanoseconds busy_time() const { return busy_time_; }
 
  private:
+  double Scale() const;
+  bool Suits420() const;
   void AddResizer(const PlaneFormat& format, int channels, bool halved);
   std::vector<Plane> TakeUprightPlanes();
 
   const PrepareOptions& options_;
+  Shortcuts shortcuts_;
   Size stored_;
   Orientation orientation_;
   Fit fit_;
   std::optional<RowConverter> converter_;
   std::vector<Resizer> resizers_;
   int row_width_ = 0;
-  bool has_420_ = false;
+  std::optional<ErrorProbe> probe_;  // Present if planes were delivered.
   std::chrono::nanoseconds busy_time_{};
 };
 

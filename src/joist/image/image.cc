@@ -33,6 +33,31 @@ void DecodeInto(std::string_view bytes, Canvas& canvas) {
          bytes.empty() ? "there are no bytes" : "not JPEG, PNG, WebP, AVIF, GIF or TIFF");
 }
 
+// Gives false, having added only its times to `prepared`, if shortcuts would show in the result.
+bool TryPrepare(std::string_view bytes, const PrepareOptions& options, Canvas::Shortcuts shortcuts,
+                Prepared& prepared) {
+  Canvas canvas(options, shortcuts);
+  {
+    const Stopwatch stopwatch(prepared.decode_time);
+    DecodeInto(bytes, canvas);
+  }
+  prepared.decode_time -= canvas.busy_time();
+  const bool usable = !canvas.ShortcutsCostTooMuch();
+  if (usable && canvas.has_420()) {
+    Ycc420 planes = canvas.Take420();
+    const Stopwatch stopwatch(prepared.encode_time);
+    prepared.bytes = EncodeJpeg(std::move(planes), options.encode.quality);
+  } else if (usable) {
+    const Pixels pixels = canvas.TakePixels();
+    const Stopwatch stopwatch(prepared.encode_time);
+    prepared.bytes = Encode(pixels, options.encode);
+  }
+  prepared.resize_time += canvas.busy_time();
+  prepared.size = canvas.output_size();
+  prepared.original_size = canvas.upright_size();
+  return usable;
+}
+
 // Options for a result in Pixels, which has the limits of an uncompressed array.
 PrepareOptions ForPixels(const ResizeOptions& resize, std::int64_t max_pixels) {
   return {.resize = resize, .encode = {.encoding = Encoding::kNpy}, .max_pixels = max_pixels};
@@ -48,24 +73,9 @@ OrRejection<Stored> Label(Encoding encoding, OrRejection<Pixels> pixels) {
 OrRejection<Prepared> Prepare(std::string_view bytes, const PrepareOptions& options) {
   return CatchRejected([&] {
     Prepared prepared;
-    Canvas canvas(options);
-    {
-      const Stopwatch stopwatch(prepared.decode_time);
-      DecodeInto(bytes, canvas);
+    if (!TryPrepare(bytes, options, Canvas::Shortcuts::kAllowed, prepared)) {
+      TryPrepare(bytes, options, Canvas::Shortcuts::kNone, prepared);
     }
-    prepared.decode_time -= canvas.busy_time();
-    if (canvas.has_420()) {
-      Ycc420 planes = canvas.Take420();
-      const Stopwatch stopwatch(prepared.encode_time);
-      prepared.bytes = EncodeJpeg(std::move(planes), options.encode.quality);
-    } else {
-      const Pixels pixels = canvas.TakePixels();
-      const Stopwatch stopwatch(prepared.encode_time);
-      prepared.bytes = Encode(pixels, options.encode);
-    }
-    prepared.resize_time = canvas.busy_time();
-    prepared.size = canvas.output_size();
-    prepared.original_size = canvas.upright_size();
     return prepared;
   });
 }

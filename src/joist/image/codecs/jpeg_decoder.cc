@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <format>
 #include <span>
+#include <utility>
 #include <vector>
 
 // jpeglib.h needs <cstdio> before it, and jerror.h needs jpeglib.h.
@@ -52,9 +53,10 @@ class JpegDecoder {
     const Size size{static_cast<int>(info_.image_width), static_cast<int>(info_.image_height)};
     canvas.Open({size, OutputLayout(), Orientation::FromExif(exif_), JoinProfile()});
 
-    info_.raw_data_out = info_.jpeg_color_space == JCS_YCbCr && canvas.may_average();
+    info_.raw_data_out = info_.jpeg_color_space == JCS_YCbCr && canvas.takes_planes();
     info_.scale_num = 1;
-    info_.scale_denom = canvas.MaxReduction();
+    info_.scale_denom = canvas.MaxReduction(info_.raw_data_out);
+    if (info_.raw_data_out) ShrinkChromaOnStart(canvas.MaxChromaStep());
     info_.do_block_smoothing = FALSE;
     info_.buffered_image = jpeg_has_multiple_scans(&info_);
     if (info_.buffered_image) lease_ = LeaseWholePicture(CoefficientBytes());
@@ -171,6 +173,28 @@ class JpegDecoder {
             component.v_samp_factor * block};
   }
 
+  // libjpeg can scale each plane's inverse DCT apart, but has no setting for it. It works the
+  // sizes out in jpeg_start_decompress, then asks its memory manager to realise its arrays, and
+  // only then acts on the sizes. So that request is where they can be changed.
+  void ShrinkChromaOnStart(double max_step) {
+    max_chroma_step_ = max_step;
+    realize_arrays_ = std::exchange(info_.mem->realize_virt_arrays, [](j_common_ptr info) {
+      Of(info).ShrinkChroma();
+      Of(info).realize_arrays_(info);
+    });
+  }
+
+  void ShrinkChroma() {
+    if (!info_.raw_data_out) return;
+    for (jpeg_component_info& chroma : std::span(info_.comp_info + 1, 2)) {
+      while (chroma.DCT_v_scaled_size > 1) {
+        const PlaneFormat format = FormatOf(chroma);
+        if (2 * std::max(format.horizontal.step, format.vertical.step) > max_chroma_step_) break;
+        chroma.DCT_h_scaled_size = chroma.DCT_v_scaled_size /= 2;
+      }
+    }
+  }
+
   void ReadPlanes(Canvas& canvas) {
     std::array<PlaneFormat, 3> formats;
     std::ranges::transform(components(), formats.begin(), [&](auto& c) { return FormatOf(c); });
@@ -203,6 +227,8 @@ class JpegDecoder {
   ByteLease lease_;
   jpeg_decompress_struct info_{};
   jpeg_error_mgr errors_{};
+  double max_chroma_step_ = 0;
+  void (*realize_arrays_)(j_common_ptr) = nullptr;
   bool past_end_ = false;
   std::string_view exif_;
   std::vector<std::string_view> profile_parts_;

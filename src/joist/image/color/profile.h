@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -17,22 +16,16 @@ class ColorTransform {
   // Building a transform takes as long as decoding a photo, so recent ones are kept.
   static std::shared_ptr<const ColorTransform> For(std::string_view profile, ColorSpace space);
 
-  // Owns `handle`, a transform of Little CMS from `space` to RGB.
-  ColorTransform(void* handle, ColorSpace space);
+  virtual ~ColorTransform() = default;
 
   // Gray stays gray; RGB and CMYK become RGB. Except for CMYK, `in` and `out` may be the same.
-  void Apply(const std::uint8_t* in, std::uint8_t* out, std::size_t pixels) const;
+  virtual void Apply(const std::uint8_t* in, std::uint8_t* out, std::size_t pixels) const = 0;
 
-  // Whether the transform is so nearly linear that it may follow resizing.
-  bool commutes_with_resizing() const { return commutes_; }
-
- private:
-  bool ChangesNothing() const;
-
-  std::unique_ptr<void, void (*)(void*)> handle_;
-  ColorSpace space_;
-  std::array<std::uint8_t, 256> gray_{};
-  bool commutes_ = false;
+  // Whether tones are spaced as in sRGB, so that averaging before the transform keeps brightness.
+  bool KeepsTones() const;
 };
+
+// Builds a transform afresh, or gives null as ColorTransform::For does.
+std::unique_ptr<ColorTransform> BuildTransform(std::string_view profile, ColorSpace space);
 
 }  // namespace joist::image

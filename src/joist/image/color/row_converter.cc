@@ -29,17 +29,15 @@ int ChannelCount(Layout layout) {
 }
 
 RowConverter::RowConverter(Layout layout, std::string_view profile)
-    : layout_(layout), space_(SpaceOf(layout)), before_(ColorTransform::For(profile, space_)) {
-  if (before_ && before_->commutes_with_resizing() && !HasAlpha(layout)) std::swap(before_, after_);
-}
+    : layout_(layout), space_(SpaceOf(layout)), transform_(ColorTransform::For(profile, space_)) {}
 
 void RowConverter::Convert(const std::uint8_t* in, int width, std::uint8_t* out) const {
-  if (layout_ == Layout::kRgba && !before_) {
+  if (layout_ == Layout::kRgba && !transform_) {
     FlattenOnWhite(in, width, out);
   } else if (HasAlpha(layout_)) {
     ConvertWithAlpha(in, width, out);
-  } else if (before_) {
-    before_->Apply(in, out, width);
+  } else if (transform_) {
+    transform_->Apply(in, out, width);
   } else if (layout_ == Layout::kCmyk) {
     PlainCmykToRgb(in, width, out);
   } else {
@@ -53,14 +51,10 @@ void RowConverter::ConvertWithAlpha(const std::uint8_t* in, int width, std::uint
   for (int x = 0; x < width; ++x) {
     for (int c = 0; c < colors; ++c) out[x * colors + c] = in[x * (colors + 1) + c];
   }
-  if (before_) before_->Apply(out, out, width);
+  if (transform_) transform_->Apply(out, out, width);
   for (int x = 0; x < width; ++x, in += colors + 1) {
     for (int c = 0; c < colors; ++c, ++out) *out = OnWhite(*out, in[colors]);
   }
-}
-
-void RowConverter::Finish(std::vector<std::uint8_t>& rgb) const {
-  if (after_) after_->Apply(rgb.data(), rgb.data(), rgb.size() / channels());
 }
 
 }  // namespace joist::image

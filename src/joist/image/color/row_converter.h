@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
-#include <vector>
 
 #include "joist/image/color/profile.h"
 
@@ -14,27 +13,26 @@ enum class Layout { kGray, kGrayAlpha, kRgb, kRgba, kCmyk };
 
 int ChannelCount(Layout layout);
 
-// Brings decoded pixels to opaque sRGB, as far as possible after resizing, when they are fewer.
+// Brings decoded rows to opaque sRGB.
 class RowConverter {
  public:
   RowConverter(Layout layout, std::string_view profile);
 
-  // The part that must come before resizing. Writes gray or RGB: see channels().
+  // Writes gray or RGB: see channels().
   void Convert(const std::uint8_t* in, int width, std::uint8_t* out) const;
-  // The rest, in place on RGB pixels.
-  void Finish(std::vector<std::uint8_t>& rgb) const;
 
   int channels() const { return space_ == ColorSpace::kGray ? 1 : 3; }
-  bool works_before_resizing() const { return before_ || ChannelCount(layout_) != channels(); }
-  bool works_after_resizing() const { return after_ != nullptr; }
+  // Null if the pixels are sRGB as they are.
+  const ColorTransform* transform() const { return transform_.get(); }
+  // Whether Convert only copies.
+  bool is_identity() const { return !transform_ && ChannelCount(layout_) == channels(); }
 
  private:
   void ConvertWithAlpha(const std::uint8_t* in, int width, std::uint8_t* out) const;
 
   Layout layout_;
   ColorSpace space_;
-  std::shared_ptr<const ColorTransform> before_;
-  std::shared_ptr<const ColorTransform> after_;
+  std::shared_ptr<const ColorTransform> transform_;
 };
 
 }  // namespace joist::image
