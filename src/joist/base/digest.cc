@@ -3,9 +3,9 @@
 #include <openssl/evp.h>
 
 #include <array>
-#include <format>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 
 namespace joist {
 
@@ -17,7 +17,7 @@ struct Digest::State {
 Digest::Digest(Kind kind) : state_(std::make_unique<State>()) {
   const EVP_MD* type = kind == Kind::kMd5 ? EVP_md5() : EVP_sha256();
   if (EVP_DigestInit_ex(state_->context.get(), type, nullptr) != 1) {
-    throw Error(std::format("OpenSSL does not offer {}", EVP_MD_get0_name(type)));
+    throw Error(Formatted("OpenSSL does not offer {}", EVP_MD_get0_name(type)));
   }
 }
 
@@ -33,7 +33,7 @@ std::string Digest::Finish() {
   unsigned size = 0;
   EVP_DigestFinal_ex(state_->context.get(), bytes.data(), &size);
   std::string hex;
-  for (unsigned i = 0; i < size; ++i) hex += std::format("{:02x}", bytes[i]);
+  for (unsigned i = 0; i < size; ++i) hex += Formatted("{:02x}", bytes[i]);
   return hex;
 }
 

@@ -1,16 +1,17 @@
 #include "joist/base/error.h"
 
 #include <cerrno>
-#include <format>
 #include <system_error>
 #include <utility>
+
+#include "joist/base/format.h"
 
 namespace joist {
 
 Error::Error(std::string message, Details details)
     : message_(std::move(message)), details_(std::move(details)), text_(message_) {
   const auto add = [this](std::string_view label, std::string_view value) {
-    if (!value.empty()) text_ += std::format("\n  {:<6} {}", label, value);
+    if (!value.empty()) text_ += Formatted("\n  {:<6} {}", label, value);
   };
   add("at:", details_.at);
   add("cause:", details_.cause);
@@ -23,7 +24,7 @@ Error SystemError(std::string_view action, std::string_view path, int errno_valu
   if (errno_value == ENOSPC || errno_value == EDQUOT) {
     details.help = "free some space, then run the same command again";
   }
-  return Error(std::format("cannot {} {}", action, path), std::move(details));
+  return Error(Formatted("cannot {} {}", action, path), std::move(details));
 }
 
 }  // namespace joist

@@ -4,9 +4,9 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
-#include <format>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 
 namespace joist {
 
@@ -23,17 +23,17 @@ std::uint64_t ParseBytes(std::string_view text) {
     if (matches && number >= 0 && number < 0x1p63) return static_cast<std::uint64_t>(number);
     number *= 1024;
   }
-  throw UsageError(std::format("\"{}\" is not a size", text),
+  throw UsageError(Formatted("\"{}\" is not a size", text),
                    {.help = "write a number and a unit, such as 512MB or 4GB"});
 }
 
 std::string FormatBytes(std::uint64_t bytes) {
-  if (bytes < kKiB) return std::format("{} B", bytes);
+  if (bytes < kKiB) return Formatted("{} B", bytes);
   constexpr std::array kUnits = {"KB", "MB", "GB", "TB"};
   double value = static_cast<double>(bytes) / 1024;
   std::size_t unit = 0;
   for (; value >= 1024 && unit + 1 < kUnits.size(); ++unit) value /= 1024;
-  return std::format("{:.{}f} {}", value, value == std::floor(value) ? 0 : 1, kUnits[unit]);
+  return Formatted("{:.{}f} {}", value, value == std::floor(value) ? 0 : 1, kUnits[unit]);
 }
 
 std::string FormatCount(std::int64_t count) {
@@ -42,12 +42,16 @@ std::string FormatCount(std::int64_t count) {
   return text;
 }
 
+std::string CountOf(std::int64_t count, std::string_view noun) {
+  return Formatted("{} {}{}", FormatCount(count), noun, count == 1 ? "" : "s");
+}
+
 std::string FormatDuration(double seconds) {
-  if (seconds < 10) return std::format("{:.2f} s", seconds);
+  if (seconds < 10) return Formatted("{:.2f} s", seconds);
   const auto whole = std::llround(seconds);
-  if (whole < 60) return std::format("{} s", whole);
-  if (whole < 3600) return std::format("{} min {} s", whole / 60, whole % 60);
-  return std::format("{} h {} min", whole / 3600, whole % 3600 / 60);
+  if (whole < 60) return Formatted("{} s", whole);
+  if (whole < 3600) return Formatted("{} min {} s", whole / 60, whole % 60);
+  return Formatted("{} h {} min", whole / 3600, whole % 3600 / 60);
 }
 
 }  // namespace joist

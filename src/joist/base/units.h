@@ -14,8 +14,9 @@ inline constexpr std::uint64_t kGiB = 1024 * kMiB;
 // Throws UsageError.
 std::uint64_t ParseBytes(std::string_view text);
 
-std::string FormatBytes(std::uint64_t bytes);  // "1.5 MB"
-std::string FormatCount(std::int64_t count);   // "12,345"
-std::string FormatDuration(double seconds);    // "0.25 s", "3 min 20 s", "2 h 5 min"
+std::string FormatBytes(std::uint64_t bytes);                    // "1.5 MB"
+std::string FormatCount(std::int64_t count);                     // "12,345"
+std::string CountOf(std::int64_t count, std::string_view noun);  // "1 row", "1,200 rows"
+std::string FormatDuration(double seconds);  // "0.25 s", "3 min 20 s", "2 h 5 min"
 
 }  // namespace joist

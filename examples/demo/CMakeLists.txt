@@ -1,0 +1,1 @@
+joist_program(draw_samples SOURCES draw_samples.cc FOLDER examples USES joist_image joist_storage)

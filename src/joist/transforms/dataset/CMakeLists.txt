@@ -1,0 +1,9 @@
+find_package(absl CONFIG REQUIRED)
+find_package(inja CONFIG REQUIRED)
+find_package(simdjson CONFIG REQUIRED)
+joist_library(dataset USES joist_formats joist_image_transforms
+  PRIVATE joist_core joist_text absl::strings pantor::inja simdjson::simdjson)
+
+# These run once a job or a shard, and optimising their JSON templates takes minutes.
+set_source_files_properties(images_job.cc output_folder.cc receipt.cc report.cc summary.cc
+  PROPERTIES COMPILE_OPTIONS -Og)

@@ -1,0 +1,141 @@
+#include "joist/transforms/dataset/images_job.h"
+
+#include <algorithm>
+
+#include "joist/base/digest.h"
+#include "joist/base/format.h"
+#include "joist/base/units.h"
+#include "joist/formats/json.h"
+#include "joist/model/settings.h"
+#include "joist/storage/file_system.h"
+#include "joist/storage/path.h"
+#include "joist/transforms/dataset/blocks.h"
+#include "joist/transforms/dataset/output_folder.h"
+#include "joist/transforms/dataset/plan_shards.h"
+#include "joist/transforms/dataset/planned_row.h"
+#include "joist/transforms/image/prepare_images.h"
+#include "joist/transforms/text/clean_captions.h"
+
+namespace joist::dataset {
+namespace {
+
+// The job streams, so more memory than this would only lengthen its queues.
+constexpr std::uint64_t kMemoryPerThread = 64 * kMiB;
+
+std::int64_t DefaultShardRows(const image::PrepareOptions& options) {
+  using enum image::Encoding;
+  constexpr std::int64_t kShardBytes = 1'000'000'000;
+  constexpr std::int64_t kBytesBesidesPixels = 8 * kKiB;
+  const std::int64_t most = PlanSettings().shard_rows;
+  if (options.encode.encoding != kNpy && options.encode.encoding != kTorch) return most;
+  // Two modes leave the size to the pictures, and get a generous guess.
+  std::int64_t pixels = options.resize.size.area();
+  if (options.resize.mode == image::ResizeMode::kShortest) pixels *= 2;
+  if (options.resize.mode == image::ResizeMode::kNone) pixels = 1'000'000;
+  const std::int64_t bytes = pixels * (options.encode.encoding == kTorch ? 12 : 3);
+  return std::clamp<std::int64_t>(kShardBytes / (bytes + kBytesBesidesPixels), 1, most);
+}
+
+// Gives each setting one spelling, so that the same job is known again however it is typed.
+void Normalize(ImagesJob& job) {
+  const image::PrepareOptions options = ToPrepareOptions(job.image);
+  job.image.size = Formatted("{}x{}", options.resize.size.width, options.resize.size.height);
+  job.dataset.shard_rows = job.dataset.shard_rows.value_or(DefaultShardRows(options));
+  std::ranges::sort(job.manifest.license);
+  for (std::string& root : job.access.image_root) root = storage::CanonicalPath(root);
+}
+
+PipelineOptions WithJobDefaults(PipelineOptions options, const Layout& layout) {
+  const PipelineOptions machine = WithMachineDefaults(options);
+  if (options.memory_limit == 0) {
+    options.memory_limit =
+        std::min(machine.memory_limit, kMemoryPerThread * std::max(machine.threads, 2));
+  }
+  // The plan is as large as the manifests, and the output's disk is the one known to have room.
+  if (options.temp_folder.empty() && !options.dry_run) options.temp_folder = layout.scratch();
+  return options;
+}
+
+void Build(Pipeline& pipeline, const ImagesJob& job, bool retry) {
+  Registry registry;
+  RegisterPlanShards(registry);
+  RegisterCleanCaptions(registry);
+  RegisterPrepareImages(registry);
+  RegisterWriteShards(registry);
+
+  const PlanSettings plan{job.manifests, job.output, *job.dataset.shard_rows, retry};
+  const ImageFields fields{.checksum_field = std::string(kChecksumField),
+                           .manifest_field = std::string(kFileField),
+                           .status_field = std::string(kStatusField),
+                           .rows_at_once = plan.shard_rows};
+  const WriteSettings write{job.output, job.dataset.format, job.image.encode,
+                            job.dataset.max_rejected};
+
+  auto rows = registry.Apply(pipeline, "PlanShards", ConfigFrom(plan, job.manifest)).at("output");
+  const auto apply = [&](std::string_view name, const Row& config) {
+    return registry.Apply(pipeline, name, config, {{"input", rows}});
+  };
+  if (job.dataset.clean_captions) rows = apply("CleanCaptions", {}).at("output");
+  rows =
+      apply("PrepareImages", ConfigFrom(fields, job.image, job.access, job.network)).at("output");
+  apply("WriteShards", ConfigFrom(write));
+}
+
+template <typename Settings>
+Json ToJson(const Settings& settings) {
+  return Json::parse(formats::ToJson(ToRow(settings)));
+}
+
+// A manifest is known by its contents, so touching it changes nothing and any edit shows.
+Json DescribeInput(const std::string& file) {
+  Digest digest(Digest::Kind::kSha256);
+  ForEachBlock(file, [&](std::string_view block) { digest.Add(block); });
+  std::string path;
+  formats::AppendJsonString(file, path);
+  return {{"path", Json::parse(path)}, {"sha256", digest.Finish()}};
+}
+
+JobRecord Describe(const ImagesJob& job) {
+  JobRecord record{.inputs = Json::array(),
+                   .settings = {{"format", job.dataset.format},
+                                {"shard_rows", *job.dataset.shard_rows},
+                                {"clean_captions", job.dataset.clean_captions}},
+                   .access = ToJson(job.access)};
+  record.settings.update(ToJson(job.image));
+  record.settings.update(ToJson(job.manifest));
+  for (const std::string& file : FindManifests(job.manifests, job.output)) {
+    record.inputs.push_back(DescribeInput(file));
+  }
+  return record;
+}
+
+}  // namespace
+
+std::optional<Summary> RunImagesJob(ImagesJob job, const PipelineOptions& options,
+                                    const std::function<void(Pipeline&)>& run) {
+  if (job.output.empty()) throw UsageError("--output needs the name of a folder");
+  Normalize(job);
+  const Layout layout(job.output);
+  Pipeline first(WithJobDefaults(options, layout));
+  Build(first, job, /*retry=*/false);
+  if (options.dry_run) {
+    run(first);
+    return std::nullopt;
+  }
+
+  const OutputFolder folder(layout, Describe(job), job.dataset.overwrite);
+  const Round latest = LatestRound(ReadReceipts(layout));
+  if (!latest.finished) folder.MarkUnfinished();
+  run(first);
+
+  const bool resumed_a_retry = latest.number > 0 && !latest.finished;
+  if (job.dataset.retry_rejected && !resumed_a_retry && !Retryable(ReadReceipts(layout)).empty()) {
+    Pipeline retry(first.options());
+    Build(retry, job, /*retry=*/true);
+    folder.MarkUnfinished();
+    run(retry);
+  }
+  return ReadSummary(layout);
+}
+
+}  // namespace joist::dataset

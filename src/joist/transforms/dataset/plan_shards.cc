@@ -1,0 +1,250 @@
+#include "joist/transforms/dataset/plan_shards.h"
+
+#include <set>
+
+#include "joist/model/metrics.h"
+#include "joist/model/settings.h"
+#include "joist/transforms/core/create.h"
+#include "joist/transforms/core/par_do.h"
+#include "joist/transforms/core/reshuffle.h"
+#include "joist/transforms/dataset/license_filter.h"
+#include "joist/transforms/dataset/manifests.h"
+#include "joist/transforms/dataset/planned_row.h"
+#include "joist/transforms/dataset/receipt.h"
+#include "joist/transforms/dataset/rejects.h"
+#include "joist/transforms/dataset/shard_writer.h"
+#include "joist/transforms/image/prepare_images.h"
+
+namespace joist::dataset {
+namespace {
+
+// The element that is reshuffled. Image bytes never are.
+struct Shard {
+  ShardPlan plan;
+  Bytes rows;  // Encoded one after another.
+};
+JOIST_SCHEMA(Shard, plan, rows);
+
+Schema PlannedSchema(const std::vector<Field>& kept) {
+  SampleSchema(kept, Format::kAvro);  // Refuses the names that no format can keep.
+  const FieldType text = formats::Text();
+  std::vector<Field> fields = {{"id", text}, {"url", text}, {"caption", text}};
+  fields.append_range(kept);
+  fields.push_back({std::string(kChecksumField), text});
+  fields.push_back({std::string(kFileField), text});
+  fields.push_back({std::string(kStatusField), FieldTypeOf<std::optional<ImageStatus>>()});
+  fields.push_back({std::string(kPlaceField), FieldTypeOf<Place>()});
+  return Schema(std::move(fields));
+}
+
+// What earlier runs have left to do.
+struct Remaining {
+  Remaining(const Layout& layout, bool retry) {
+    const std::vector<Receipt> receipts = ReadReceipts(layout);
+    round = retry ? NextRound(receipts) : LatestRound(receipts);
+    for (const Receipt& receipt : receipts) {
+      if (receipt.round == round.number) finished_shards.insert(receipt.shard);
+      if (receipt.round != round.number - 1) continue;
+      ForEachReject(layout, receipt, [&](const RejectedRow& reject) {
+        if (std::ssize(retried) <= reject.row) retried.resize(reject.row + 1);
+        retried[reject.row] = reject.retryable;
+      });
+    }
+  }
+
+  bool Includes(std::int64_t row) const {
+    return round.number == 0 || (row < std::ssize(retried) && retried[row]);
+  }
+
+  Round round;
+  std::set<std::int64_t> finished_shards;
+  std::vector<bool> retried;  // By row number.
+};
+
+// Cuts rows into shards. A full shard waits for the next row, to learn whether it is the last.
+class ShardCutter {
+ public:
+  ShardCutter(const Remaining& remaining, std::int64_t shard_rows, Schema schema,
+              Output<Shard>& out)
+      : remaining_(remaining),
+        shard_rows_(shard_rows),
+        out_(out),
+        plan_{.number = remaining.round.first_shard, .round = remaining.round.number} {
+    rows_.schema = schema;
+  }
+
+  void Add(const Row& row) {
+    if (plan_.rows == shard_rows_) Cut();
+    ++plan_.rows;
+    if (!remaining_.finished_shards.contains(plan_.number)) Coder<Row>::Encode(row, rows_);
+  }
+
+  void CountUnlicensed() { ++plan_.unlicensed; }
+
+  void Finish(const Layout& layout) {
+    plan_.last = true;
+    if (plan_.rows > 0) return Cut();
+    // No row will reach the writer, so the one receipt is stored here.
+    Receipt receipt{.shard = plan_.number, .round = plan_.round, .last = true};
+    if (plan_.unlicensed > 0) receipt.filtered[std::string(kUnlicensed)] = plan_.unlicensed;
+    Commit(layout, receipt);
+  }
+
+ private:
+  void Cut() {
+    CountRows(kRowsPlanned, plan_.rows);
+    if (remaining_.finished_shards.contains(plan_.number)) {
+      CountRows(kRowsResumed, plan_.rows);
+    } else {
+      Shard shard{.plan = plan_};
+      shard.rows.assign(rows_.view());
+      out_(std::move(shard));
+    }
+    rows_.Clear();
+    plan_ = {.number = plan_.number + 1, .round = plan_.round};
+  }
+
+  const Remaining& remaining_;
+  std::int64_t shard_rows_;
+  Output<Shard>& out_;
+  ShardPlan plan_;
+  ByteWriter rows_;
+};
+
+// Lays a manifest's record out as a planned row.
+class RowBuilder {
+ public:
+  RowBuilder(Schema schema, bool is_first_round)
+      : row_(schema),
+        file_(schema.IndexOf(kFileField)),
+        status_(schema.IndexOf(kStatusField)),
+        place_(schema.IndexOf(kPlaceField)),
+        first_rows_left_(is_first_round ? kFirstRows : 0) {}
+
+  const Row& FromRecord(const Row& record, const std::string& file, Place place) {
+    const bool has_id = !TextOf(record[Manifests::kId]).empty();
+    row_[0] = has_id ? record[Manifests::kId] : Value(std::to_string(place.row));
+    row_[1] = record[Manifests::kUrl];
+    row_[2].Mutable<std::string>() = TextOf(record[Manifests::kCaption]);
+    // In both, the checksum follows the kept columns.
+    for (std::size_t i = Manifests::kFirstKept; i < record.size(); ++i) {
+      row_[i - Manifests::kFirstKept + kFirstPlannedKept] = record[i];
+    }
+    row_[status_] = Value();
+    place.among_first = first_rows_left_ > 0 && !TextOf(record[Manifests::kUrl]).empty();
+    if (place.among_first) --first_rows_left_;
+    return At(file, place);
+  }
+
+  const Row& FromFault(const Rejection& fault, const std::string& file, const Place& place) {
+    row_ = Row(row_.schema());
+    row_[status_] = ToRow(ImageStatus{.cause = fault.cause, .detail = fault.detail});
+    return At(file, place);
+  }
+
+  static std::string_view TextOf(const Value& value) {
+    return value.is_null() ? std::string_view() : value.AsString();
+  }
+
+ private:
+  const Row& At(const std::string& file, const Place& place) {
+    row_[file_].Mutable<std::string>() = file;
+    ToValue(place, row_[place_]);
+    return row_;
+  }
+
+  Row row_;
+  std::size_t file_;
+  std::size_t status_;
+  std::size_t place_;
+  int first_rows_left_;
+};
+
+struct PlanFn {
+  void Process(const std::string& /*impulse*/, Output<Shard>& out, Context& context) const {
+    const Layout layout(settings.output);
+    const Remaining remaining(layout, settings.retry);
+    if (remaining.round.finished) return;
+
+    LicenseFilter filter(licenses);
+    RowBuilder builder(schema, remaining.round.number == 0);
+    ShardCutter cutter(remaining, settings.shard_rows, schema, out);
+    Place place;
+    Row record;
+    for (const std::string& file : manifests.files()) {
+      const auto reader = manifests.Open(file);
+      for (auto status = reader->Next(record); status != formats::ReadStatus::kEnd;
+           status = reader->Next(record)) {
+        if (++place.row % kRowsPerCheck == 0) {
+          context.ThrowIfCancelled();
+          CountRows(kRowsRead, kRowsPerCheck);
+        }
+        if (!remaining.Includes(place.row)) continue;
+        place.line = reader->line();
+        if (status == formats::ReadStatus::kRejected) {
+          cutter.Add(builder.FromFault(reader->rejection(), file, place));
+        } else if (filter.Keeps(RowBuilder::TextOf(record[Manifests::kLicense]))) {
+          cutter.Add(builder.FromRecord(record, file, place));
+        } else {
+          cutter.CountUnlicensed();
+        }
+      }
+    }
+    filter.WarnOfUnusedNames();
+    cutter.Finish(layout);
+    CountRows(kPlansDone, 1);
+  }
+
+  static constexpr std::int64_t kRowsPerCheck = 1000;
+
+  PlanSettings settings;
+  Manifests manifests;
+  std::vector<std::string> licenses;
+  Schema schema;
+};
+
+struct UnpackFn {
+  void Process(Shard&& shard, Output<Row>& out) const {
+    const Shard taken = std::move(shard);  // So that it is freed before the long wait for images.
+    const Value plan = ToRow(taken.plan);
+    const std::size_t place = schema.IndexOf(kPlaceField);
+    for (ByteReader rows(taken.rows, schema); !rows.empty(); out.Commit()) {
+      Row& row = out.Slot();
+      Coder<Row>::Decode(rows, row);
+      row[place].Mutable<Row>()["shard"] = plan;
+    }
+  }
+
+  Schema schema;
+};
+
+void Resolve(Row& config) {
+  const auto settings = FromRow<PlanSettings>(config);
+  ToValue(FindManifests(settings.manifests, settings.output), config["manifests"]);
+}
+
+RowCollections Expand(Pipeline& pipeline, const Row& config, const RowCollections& /*inputs*/) {
+  const auto settings = FromRow<PlanSettings>(config);
+  if (settings.shard_rows < 1) throw UsageError("--shard-rows must be 1 or more");
+  const auto reading = FromRow<ManifestSettings>(config);
+  const Manifests manifests(settings.manifests, reading);
+  const Schema schema = PlannedSchema(manifests.kept());
+  const auto rows = pipeline | Impulse() |
+                    ParDo(PlanFn{settings, manifests, reading.license, schema}).Named("Plan") |
+                    Reshuffle({.bundle_per_element = true}) |
+                    ParDo(UnpackFn{schema}).Named("Unpack");
+  return {{"output", rows.WithSchema(schema)}};
+}
+
+}  // namespace
+
+void RegisterPlanShards(Registry& registry) {
+  registry.Add({.name = "PlanShards",
+                .description = "Reads manifests and deals their rows out, a shard to a bundle.",
+                .config = DeclareConfig<PlanSettings, ManifestSettings>(),
+                .outputs = {"output"},
+                .resolve = Resolve,
+                .expand = Expand});
+}
+
+}  // namespace joist::dataset

@@ -1,0 +1,70 @@
+#include "joist/transforms/dataset/receipt.h"
+
+#include <algorithm>
+
+#include "joist/base/error.h"
+#include "joist/storage/file_system.h"
+#include "joist/transforms/dataset/stored_json.h"
+
+namespace joist::dataset {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Receipt, shard, round, last, attempt, name, bytes, sha256,
+                                   written, filtered, rejected, retryable, step_nanos,
+                                   started_millis, finished_millis)
+
+bool Commit(const Layout& layout, const Receipt& receipt) {
+  Json document = NewDocument();
+  to_json(document, receipt);
+  storage::FileSystem& files = storage::FileSystemFor(layout.folder());
+  if (!files.PublishIfAbsent(layout.Receipt(receipt.shard), JsonText(document))) return false;
+  FinishRename(layout, receipt);
+  return true;
+}
+
+void FinishRename(const Layout& layout, const Receipt& receipt) {
+  storage::FileSystem& files = storage::FileSystemFor(layout.folder());
+  const std::string data = layout.AttemptData(receipt.shard, receipt.attempt);
+  if (!receipt.name.empty() && files.Stat(data)) files.Rename(data, layout.Path(receipt.name));
+}
+
+std::vector<Receipt> ReadReceipts(const Layout& layout) {
+  std::vector<Receipt> receipts;
+  for (const storage::FileInfo& file :
+       storage::FileSystemFor(layout.folder()).List(layout.journal())) {
+    if (!file.path.ends_with(".receipt")) continue;
+    ReadDocument(file.path, [&](const Json& document) { receipts.push_back(document); });
+    // These become paths to rename and delete, and a dataset may come from anywhere.
+    const Receipt& receipt = receipts.back();
+    if ((receipt.name + receipt.attempt).contains('/') ||
+        !(receipt.name.empty() || receipt.name.starts_with(kShardPrefix))) {
+      throw Error(file.path + " is damaged", {.cause = "it names a file that is not a shard"});
+    }
+  }
+  std::ranges::sort(receipts, {}, &Receipt::shard);
+  return receipts;
+}
+
+Round LatestRound(const std::vector<Receipt>& receipts) {
+  if (receipts.empty()) return {};
+  const Receipt& latest = receipts.back();
+  return {.number = latest.round,
+          .first_shard = std::ranges::count_if(
+              receipts, [&](const Receipt& receipt) { return receipt.round < latest.round; }),
+          .finished = latest.last && latest.shard + 1 == std::ssize(receipts)};
+}
+
+Round NextRound(const std::vector<Receipt>& receipts) {
+  const Round latest = LatestRound(receipts);
+  if (!latest.finished || Retryable(receipts).empty()) return latest;
+  return {.number = latest.number + 1, .first_shard = std::ssize(receipts)};
+}
+
+Tally Retryable(const std::vector<Receipt>& receipts) {
+  Tally retryable;
+  for (const Receipt& receipt : receipts) {
+    if (receipt.round == receipts.back().round) Add(receipt.retryable, retryable);
+  }
+  return retryable;
+}
+
+}  // namespace joist::dataset

@@ -1,0 +1,62 @@
+#include "joist/transforms/dataset/rejects.h"
+
+#include <absl/strings/str_split.h>
+
+#include "joist/base/error.h"
+#include "joist/storage/file_system.h"
+#include "joist/transforms/dataset/stored_json.h"
+
+namespace joist::dataset {
+namespace {
+
+constexpr std::string_view kPrivateAddress = "private_address";
+constexpr std::string_view kOutsideImageRoot = "outside_image_root";
+
+RejectedRow FromJson(const Json& json) {
+  RejectedRow row{.file = json.at("file"),
+                  .line = json.at("line"),
+                  .row = json.at("row"),
+                  .cause = json.at("cause"),
+                  .detail = json.at("detail"),
+                  .retryable = json.at("retryable")};
+  if (json.contains("id")) row.id = json["id"].get<std::string>();
+  if (json.contains("url")) row.url = json["url"].get<std::string>();
+  return row;
+}
+
+}  // namespace
+
+std::string ToJsonLine(const RejectedRow& row) {
+  Json json = {{"file", row.file},   {"line", row.line},     {"row", row.row},
+               {"cause", row.cause}, {"detail", row.detail}, {"retryable", row.retryable}};
+  if (row.id) json["id"] = *row.id;
+  if (row.url) json["url"] = *row.url;
+  return JsonText(json) + '\n';
+}
+
+void ForEachReject(const Layout& layout, const Receipt& receipt,
+                   const std::function<void(const RejectedRow&)>& visit) {
+  if (receipt.rejected.empty() && receipt.retryable.empty()) return;
+  const std::string path = layout.AttemptRejects(receipt.shard, receipt.attempt);
+  const std::string lines = storage::ReadFile(path);
+  try {
+    for (const std::string_view line : absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
+      visit(FromJson(Json::parse(line)));
+    }
+  } catch (const Json::exception& error) {
+    throw Error(path + " is damaged", {.cause = error.what()});
+  }
+}
+
+bool IsAccessRule(std::string_view cause) {
+  return cause == kPrivateAddress || cause == kOutsideImageRoot;
+}
+
+std::string FlagToAdd(const RejectedRow& row) {
+  if (row.cause == kPrivateAddress) return "--allow-private-hosts";
+  // Only the reader knows where links lead, so it ends its detail with the folder to allow.
+  const std::size_t flag = row.detail.rfind("--image-root ");
+  return flag == std::string::npos ? "--image-root DIR" : row.detail.substr(flag);
+}
+
+}  // namespace joist::dataset

@@ -1,0 +1,145 @@
+#include "joist/transforms/dataset/write_shards.h"
+
+#include <atomic>
+#include <map>
+#include <memory>
+
+#include "joist/base/format.h"
+#include "joist/image/causes.h"
+#include "joist/model/settings.h"
+#include "joist/transforms/core/create.h"
+#include "joist/transforms/core/par_do.h"
+#include "joist/transforms/core/side_input.h"
+#include "joist/transforms/dataset/shard_attempt.h"
+#include "joist/transforms/dataset/summary.h"
+
+namespace joist::dataset {
+namespace {
+
+std::optional<std::string> TextOf(const Value& value) {
+  return value.is_null() ? std::nullopt : std::optional(value.AsString());
+}
+
+// Emits the number of each shard that it commits.
+class WriteFn {
+ public:
+  WriteFn(Schema input, const WriteSettings& settings)
+      : layout_(settings.output),
+        file_(input.IndexOf(kFileField)),
+        status_(input.IndexOf(kStatusField)),
+        place_(input.IndexOf(kPlaceField)),
+        image_(input.IndexOf("image")) {
+    const auto kept =
+        input.fields().first(input.IndexOf(kChecksumField)).subspan(kFirstPlannedKept);
+    format_.format = ParseFormat(settings.format);
+    format_.image_extension = image::FileExtension(image::ParseEncoding(settings.encode));
+    format_.samples = SampleSchema(kept, format_.format);
+    sample_ = Row(format_.samples);
+  }
+
+  void StartBundle() { started_millis_ = Timestamp::Now().millis; }
+
+  void Process(Row&& row, Output<std::int64_t>& committed) {
+    const auto place = FromRow<Place>(row[place_].AsRow());
+    std::shared_ptr<ShardAttempt>& attempt = attempts_[place.shard.number];
+    if (!attempt) {
+      attempt = std::make_shared<ShardAttempt>(layout_, format_, place.shard, started_millis_);
+    }
+    Record(row, place, *attempt);
+    CountRows(kRowsDone, 1);
+    if (!attempt->has_all_rows()) return;
+    attempt->Commit();
+    attempts_.erase(place.shard.number);
+    committed(place.shard.number);
+  }
+
+  void FinishBundle() const {
+    if (attempts_.empty()) return;
+    throw UsageError(Formatted("some rows of shard {} did not reach WriteShards in its bundle",
+                               attempts_.begin()->first),
+                     {.help = "put no filter or shuffle between PlanShards and WriteShards"});
+  }
+
+ private:
+  void Record(Row& row, const Place& place, ShardAttempt& attempt) {
+    const auto status = FromRow<ImageStatus>(row[status_].AsRow());
+    attempt.AddTimes(status);
+    if (status.cause.empty()) return attempt.Write(place.row, ToSample(row));
+    if (status.cause == image::kTooSmall || status.cause == image::kBadAspectRatio) {
+      return attempt.Filter(status.cause);
+    }
+    RejectedRow reject{.file = row[file_].AsString(),
+                       .line = place.line,
+                       .row = place.row,
+                       .cause = status.cause,
+                       .detail = status.detail,
+                       .retryable = status.transient || IsAccessRule(status.cause),
+                       .id = TextOf(row[kId]),
+                       .url = TextOf(row[kUrl])};
+    if (place.among_first && IsAccessRule(reject.cause)) StopIfAllRefused(reject);
+    attempt.Reject(std::move(reject));
+    CountRows(kRowsRejected, 1);
+  }
+
+  Row& ToSample(Row& row) {
+    for (const SampleField field : {kId, kUrl, kCaption}) sample_[field] = std::move(row[field]);
+    sample_[kImage] = std::move(row[image_]);
+    for (std::size_t i = kFirstKept; i < sample_.size(); ++i) {
+      sample_[i] = std::move(row[i - kFirstKept + kFirstPlannedKept]);
+    }
+    return sample_;
+  }
+
+  void StopIfAllRefused(const RejectedRow& reject) const {
+    if (++*first_rows_refused_ < kFirstRows) return;
+    throw UsageError(
+        Formatted("the first {} rows were all rejected as {}", kFirstRows, reject.cause),
+        {.at = Formatted("{}:{}", reject.file, reject.line),
+         .cause = reject.detail,
+         .help = "if you trust the manifest, add " + FlagToAdd(reject)});
+  }
+
+  Layout layout_;
+  std::size_t file_;
+  std::size_t status_;
+  std::size_t place_;
+  std::size_t image_;
+  ShardFormat format_;
+  Row sample_;
+  std::int64_t started_millis_ = 0;
+  std::map<std::int64_t, std::shared_ptr<ShardAttempt>> attempts_;
+  // Among this step's copies, as the first rows may span several small shards.
+  std::shared_ptr<std::atomic<int>> first_rows_refused_ = std::make_shared<std::atomic<int>>();
+};
+
+struct SummarizeFn {
+  // The side input only makes this wait for the shards.
+  void Process(const std::string& /*impulse*/, const Iterable<std::int64_t>& /*committed*/) const {
+    Summarize(Layout(settings.output), settings.max_rejected);
+  }
+
+  WriteSettings settings;
+};
+
+RowCollections Expand(Pipeline& pipeline, const Row& config, const RowCollections& inputs) {
+  const auto settings = FromRow<WriteSettings>(config);
+  if (!(settings.max_rejected >= 0 && settings.max_rejected <= 1)) {
+    throw UsageError("--max-rejected takes a fraction from 0 to 1, such as 0.2");
+  }
+  const PCollection<Row>& rows = inputs.at("input");
+  const auto committed = rows | ParDo(WriteFn(rows.schema(), settings)).Named("Write");
+  pipeline | Impulse() | ParDo(SummarizeFn{settings}, AsIterable(committed)).Named("Summarize");
+  return {};
+}
+
+}  // namespace
+
+void RegisterWriteShards(Registry& registry) {
+  registry.Add({.name = "WriteShards",
+                .description = "Commits planned rows shard by shard, then writes the summary.",
+                .config = DeclareConfig<WriteSettings>(),
+                .inputs = {"input"},
+                .expand = Expand});
+}
+
+}  // namespace joist::dataset
