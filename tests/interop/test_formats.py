@@ -5,7 +5,6 @@ import datetime as dt
 import gzip
 import io
 import json
-import os
 import subprocess
 import tarfile
 import uuid
@@ -20,10 +19,11 @@ import pyarrow.parquet as pq
 import pytest
 import tfrecord
 import webdataset
+from harness import BUILD
 from PIL import Image
 
-ROOT = Path(__file__).parents[2]
-COPY_TABLE = ROOT / os.environ.get("JOIST_BUILD", "build") / "tests" / "copy_table"
+
+COPY_TABLE = BUILD / "tests" / "copy_table"
 Records = list[dict[str, Any]]
 
 TEXTS = ["plain", "", " a, b ", 'say "hi"', "two\r\nlines\n", "é 海 🌅", "back\\slash\t"]

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <format>
 #include <utility>
 
+#include "joist/base/error.h"
 #include "joist/formats/avro.h"
 #include "joist/formats/compression.h"
 #include "joist/formats/csv.h"
@@ -85,6 +87,17 @@ Format DetectFormat(const std::string& path, const ReadOptions& options) {
 
 std::unique_ptr<RowReader> OpenTable(const std::string& path, const ReadOptions& options) {
   return kFormats[std::to_underlying(DetectFormat(path, options))].open(path, options);
+}
+
+std::unique_ptr<RowWriter> MakeTableWriter(Format format, storage::OutputStream& out,
+                                           Schema schema) {
+  if (format == Format::kJsonLines) return MakeJsonLinesWriter(out);
+  if (format == Format::kCsv) return MakeCsvWriter(out, schema);
+  if (format == Format::kParquet) return MakeParquetWriter(out, schema);
+  if (format == Format::kAvro) return MakeAvroWriter(out, schema);
+  if (format == Format::kTfRecord) return MakeTfRecordWriter(out);
+  if (format == Format::kWebDataset) return MakeWebDatasetWriter(out, schema);
+  throw UsageError(std::format("cannot write {} files", FormatName(format)));
 }
 
 }  // namespace joist::formats

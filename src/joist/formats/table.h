@@ -6,6 +6,8 @@
 #include <string_view>
 
 #include "joist/formats/reader.h"
+#include "joist/formats/writer.h"
+#include "joist/storage/file_system.h"
 
 namespace joist::formats {
 
@@ -23,5 +25,10 @@ Format DetectFormat(const std::string& path, const ReadOptions& options = {});
 // Opens a file of any format. Throws UsageError when it lacks a required column.
 // This links every format's libraries; a program that needs one calls that format's opener.
 std::unique_ptr<RowReader> OpenTable(const std::string& path, const ReadOptions& options = {});
+
+// A writer with the format's default options. Throws UsageError for TSV and URL lists, which cannot
+// hold every value.
+std::unique_ptr<RowWriter> MakeTableWriter(Format format, storage::OutputStream& out,
+                                           Schema schema);
 
 }  // namespace joist::formats

@@ -16,12 +16,8 @@
 #include "joist/base/error.h"
 #include "joist/formats/avro.h"
 #include "joist/formats/compression.h"
-#include "joist/formats/csv.h"
-#include "joist/formats/json.h"
 #include "joist/formats/parquet.h"
 #include "joist/formats/table.h"
-#include "joist/formats/tfrecord.h"
-#include "joist/formats/webdataset.h"
 
 namespace joist::formats {
 namespace {
@@ -73,10 +69,7 @@ std::unique_ptr<RowWriter> MakeWriter(Format format, storage::OutputStream& out,
     if (settings.contains("huggingface")) options.metadata["huggingface"] = settings["huggingface"];
     return MakeParquetWriter(out, schema, options);
   }
-  if (format == Format::kTfRecord) return MakeTfRecordWriter(out);
-  if (format == Format::kWebDataset) return MakeWebDatasetWriter(out, schema);
-  if (format == Format::kCsv) return MakeCsvWriter(out, schema);
-  return MakeJsonLinesWriter(out);
+  return MakeTableWriter(format, out, schema);
 }
 
 int Copy(Arguments arguments) {

@@ -1,0 +1,1 @@
+joist_library(io USES joist_core joist_formats)

@@ -1,0 +1,48 @@
+#include "joist/transforms/io/file_read.h"
+
+#include <algorithm>
+#include <format>
+
+#include "joist/base/units.h"
+#include "joist/formats/compression.h"
+#include "joist/transforms/core/create.h"
+
+namespace joist::internal {
+
+ReadInput InputOf(Pipeline& pipeline, const std::string& pattern, bool keep_errors) {
+  if (pattern.empty()) {
+    throw UsageError(std::format("{} was given no files", pipeline.scope()),
+                     {.help = "name a file, folder or glob, or apply it to a collection of files"});
+  }
+  const std::vector<SourceFile> files = ListFiles(pipeline, pattern);
+  return {pipeline | Create(files), files, keep_errors};
+}
+
+ReadInput InputOf(const PCollection<SourceFile>& files, const std::string& pattern,
+                  bool keep_errors) {
+  if (!pattern.empty()) {
+    throw UsageError(
+        std::format("{} has both a pattern and a collection of files", files.pipeline().scope()));
+  }
+  return {files, {}, keep_errors};
+}
+
+std::int64_t PieceBytes(const SourceFile& file, const Context& context) {
+  constexpr std::int64_t kPiecesPerThread = 16;
+  if (formats::CompressionFromName(file.path) != formats::Compression::kNone) return file.size + 1;
+  return std::clamp<std::int64_t>(file.size / (kPiecesPerThread * context.threads()), kMiB,
+                                  64 * kMiB);
+}
+
+void Report(const SourceFile& file, std::int64_t line, const Rejection& why, bool keep_errors,
+            Output<BadRecord>& errors) {
+  if (!keep_errors) {
+    throw Error(std::format("cannot read a record of {}", file.path),
+                {.at = line > 0 ? std::format("{}:{}", file.path, line) : "",
+                 .cause = std::format("{} ({})", why.detail, why.cause),
+                 .help = "mend the file, or take bad records as an output with WithErrors()"});
+  }
+  errors({file.path, line, why.cause, why.detail});
+}
+
+}  // namespace joist::internal

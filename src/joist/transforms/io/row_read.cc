@@ -1,0 +1,113 @@
+#include "joist/transforms/io/row_read.h"
+
+#include <span>
+
+namespace joist::internal {
+namespace {
+
+// A schema as a list that has a coder: each type, followed by those within it.
+struct FlatField {
+  std::string name;
+  FieldType::Kind kind = FieldType::kString;
+  bool nullable = false;
+  std::string logical;
+  std::int64_t parts = 0;
+};
+JOIST_SCHEMA(FlatField, name, kind, nullable, logical, parts);
+
+void Flatten(const Field& field, std::vector<FlatField>& flat) {
+  const FieldType& type = field.type;
+  flat.push_back({field.name, type.kind, type.nullable, type.logical,
+                  std::ssize(type.children) + std::ssize(type.schema.fields())});
+  for (const FieldType& child : type.children) Flatten({"", child}, flat);
+  for (const Field& inner : type.schema.fields()) Flatten(inner, flat);
+}
+
+Field Unflatten(std::span<const FlatField>& flat) {
+  const FlatField& head = flat.front();
+  flat = flat.subspan(1);
+  FieldType type{.kind = head.kind, .nullable = head.nullable, .logical = head.logical};
+  std::vector<Field> fields;
+  for (std::int64_t i = 0; i < head.parts; ++i) {
+    Field part = Unflatten(flat);
+    if (type.kind == FieldType::kRow) {
+      fields.push_back(std::move(part));
+    } else {
+      type.children.push_back(std::move(part.type));
+    }
+  }
+  type.schema = Schema(std::move(fields));
+  return {head.name, std::move(type)};
+}
+
+}  // namespace
+
+RowSource::RowSource(const ReadInput& input, RowFormat format, const ReadRowsOptions& options,
+                     Schema wanted)
+    : format_(format),
+      options_{.columns = options.columns,
+               .encoding = options.encoding,
+               .max_line_bytes = options.max_line_bytes,
+               .delimiter = options.delimiter,
+               .quoting = options.quoting,
+               .header = options.header,
+               .skip_filler_rows = false} {
+  if (wanted.size() > 0) {
+    if (!options.columns.empty()) throw UsageError("a struct's fields are its columns: name none");
+    options_.columns = formats::ColumnsOf(wanted);
+    options_.other_fields = formats::OtherFields::kSkipAll;
+  }
+  if (!input.listed.empty()) Resolve(input);
+}
+
+// Takes the schema from the first file that has one, which also finds a wrong column at once.
+void RowSource::Resolve(const ReadInput& input) {
+  Pipeline& pipeline = input.files.pipeline();
+  const auto stored = pipeline.Once(pipeline.scope() + " schema", [&] {
+    Schema schema;
+    for (const SourceFile& file : input.listed) {
+      const auto reader = format_.open(file.path, options_);
+      schema = reader->schema();
+      Row row;
+      if (reader->Next(row) == formats::ReadStatus::kRecord) break;
+    }
+    std::vector<FlatField> flat;
+    Flatten({"", FieldType::RowOf(schema)}, flat);
+    return flat;
+  });
+  std::span<const FlatField> flat = stored;
+  schema_ = Unflatten(flat).type.schema;
+  if (options_.columns.empty() && schema_.size() > 0) {
+    options_.columns = formats::ColumnsOf(schema_);
+    options_.other_fields = formats::OtherFields::kReject;
+  }
+  for (std::size_t i = 0; i < schema_.size(); ++i) options_.columns[i].type = schema_[i].type;
+}
+
+std::vector<OffsetRange> RowSource::Split(const SourceFile& file, const Context& context) const {
+  const OffsetRange whole{0, file.size};
+  const std::int64_t piece = PieceBytes(file, context);
+  if (format_.starts == nullptr) return whole.Split(piece);
+  std::vector<OffsetRange> pieces = {whole};
+  if (file.size <= piece || context.threads() == 1) return pieces;
+  for (const std::int64_t start : format_.starts(file.path, options_, piece)) {
+    if (start >= file.size) break;
+    pieces.back().end = start;
+    pieces.push_back({start, file.size});
+  }
+  return pieces;
+}
+
+std::unique_ptr<formats::RowReader> RowSource::Open(const SourceFile& file,
+                                                    OffsetRange range) const {
+  formats::ReadOptions options = options_;
+  options.range = {.begin = static_cast<std::uint64_t>(range.begin),
+                   .end = static_cast<std::uint64_t>(range.end),
+                   .aligned = format_.starts != nullptr};
+  return format_.open(file.path, options);
+}
+
+template FileRead<Row>::Outputs ExpandRead<Row>(const ReadInput&, RowFormat,
+                                                const ReadRowsOptions&);
+
+}  // namespace joist::internal

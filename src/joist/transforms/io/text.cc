@@ -1,0 +1,49 @@
+#include "joist/transforms/io/text.h"
+
+#include "joist/formats/line_reader.h"
+#include "joist/formats/text.h"
+
+namespace joist {
+namespace {
+
+using formats::ReadStatus;
+
+struct ReadLinesFn {
+  OffsetRange InitialRestriction(const SourceFile& file) const { return {0, file.size}; }
+
+  std::vector<OffsetRange> SplitRestriction(const SourceFile& file, const OffsetRange& whole,
+                                            Context& context) const {
+    return whole.Split(internal::PieceBytes(file, context));
+  }
+
+  void Process(const SourceFile& file, Tracker<OffsetRange>& tracker, Output<std::string>& out,
+               Output<BadRecord>& errors, Context& context) const {
+    const auto [begin, end] = tracker.restriction();
+    formats::LineReader lines(formats::Input(file.path),
+                              {.range = {std::uint64_t(begin), std::uint64_t(end)},
+                               .max_line_bytes = options.max_line_bytes});
+    std::string_view line;
+    for (ReadStatus status; (status = lines.Next(line)) != ReadStatus::kEnd;) {
+      context.ThrowIfCancelled();
+      if (status == ReadStatus::kRecord) [[likely]] {
+        formats::Overwrite(out.Slot(), line);
+        out.Commit();
+      } else {
+        internal::Report(file, lines.line(), lines.rejection(), keep_errors, errors);
+      }
+    }
+  }
+
+  ReadTextOptions options;
+  bool keep_errors;
+};
+
+}  // namespace
+
+FileRead<std::string> ReadText(std::string pattern, ReadTextOptions options) {
+  return {"ReadText", std::move(pattern), [options](const internal::ReadInput& input) {
+            return internal::ApplyDoFn(input.files, ReadLinesFn{options, input.keep_errors});
+          }};
+}
+
+}  // namespace joist
