@@ -1,0 +1,1 @@
+joist_library(embedded USES joist_exec)

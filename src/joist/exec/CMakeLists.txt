@@ -1,0 +1,1 @@
+joist_library(exec USES joist_model)

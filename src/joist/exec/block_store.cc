@@ -1,0 +1,165 @@
+#include "joist/exec/block_store.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "joist/base/error.h"
+#include "joist/base/units.h"
+
+namespace joist::exec {
+namespace {
+
+using Gauge = std::shared_ptr<std::atomic<std::uint64_t>>;
+
+[[noreturn]] void ThrowSpillError(std::string_view action, const std::string& folder) {
+  const Error error = SystemError(action, folder, errno);
+  Error::Details details = error.details();
+  details.help = "free some space, or name another folder with --temp-folder";
+  throw Error(error.message(), std::move(details));
+}
+
+// Its space is given back when the last block in it goes.
+class SpillFile {
+ public:
+  SpillFile(std::string folder, Gauge bytes_on_disk)
+      : folder_(std::move(folder)), bytes_on_disk_(std::move(bytes_on_disk)) {
+    std::string path = folder_ + "/joist-spill-XXXXXX";
+    descriptor_ = mkostemp(path.data(), O_CLOEXEC);
+    if (descriptor_ < 0) ThrowSpillError("create a spill file in", folder_);
+    unlink(path.c_str());
+  }
+  SpillFile(const SpillFile&) = delete;
+  SpillFile& operator=(const SpillFile&) = delete;
+  ~SpillFile() {
+    close(descriptor_);
+    *bytes_on_disk_ -= size_;
+  }
+
+  std::uint64_t size() const { return size_; }
+
+  // One thread at a time.
+  void Append(std::string_view bytes) {
+    while (!bytes.empty()) {
+      const ssize_t count = pwrite(descriptor_, bytes.data(), bytes.size(), size_);
+      if (count < 0 && errno == EINTR) continue;
+      if (count < 0) ThrowSpillError("write a spill file in", folder_);
+      bytes.remove_prefix(count);
+      size_ += count;
+      *bytes_on_disk_ += count;
+    }
+  }
+
+  void Read(std::uint64_t offset, char* data, std::size_t size) const {
+    for (std::size_t done = 0; done < size;) {
+      const ssize_t count = pread(descriptor_, data + done, size - done, offset + done);
+      if (count < 0 && errno == EINTR) continue;
+      if (count == 0) errno = EIO;
+      if (count <= 0) throw SystemError("read a spill file in", folder_, errno);
+      done += count;
+    }
+  }
+
+ private:
+  std::string folder_;
+  Gauge bytes_on_disk_;
+  int descriptor_ = -1;
+  std::uint64_t size_ = 0;
+};
+
+class DiskBlock final : public Block {
+ public:
+  DiskBlock(std::shared_ptr<const SpillFile> file, std::uint64_t offset, std::size_t size)
+      : file_(std::move(file)), offset_(offset), size_(size) {}
+
+  std::size_t size() const override { return size_; }
+  std::string_view Read(std::string& buffer) const override {
+    buffer.resize_and_overwrite(size_, [&](char*, std::size_t) { return size_; });
+    file_->Read(offset_, buffer.data(), size_);
+    return buffer;
+  }
+
+ private:
+  std::shared_ptr<const SpillFile> file_;
+  std::uint64_t offset_;
+  std::size_t size_;
+};
+
+class MemoryBlock final : public Block {
+ public:
+  // Takes over `bytes.size()` of the gauge.
+  MemoryBlock(std::string_view bytes, Gauge bytes_in_memory)
+      : bytes_(bytes), bytes_in_memory_(std::move(bytes_in_memory)) {}
+  MemoryBlock(const MemoryBlock&) = delete;
+  MemoryBlock& operator=(const MemoryBlock&) = delete;
+  ~MemoryBlock() override { *bytes_in_memory_ -= bytes_.size(); }
+
+  std::size_t size() const override { return bytes_.size(); }
+  std::string_view Read(std::string&) const override { return bytes_; }
+
+ private:
+  std::string bytes_;
+  Gauge bytes_in_memory_;
+};
+
+}  // namespace
+
+struct BlockStore::State {
+  // Each writer has a file to itself, since the kernel lets only one write to a file at a time.
+  std::shared_ptr<SpillFile> BorrowFile() {
+    const std::scoped_lock lock(mutex);
+    while (!idle_files.empty()) {
+      std::shared_ptr<SpillFile> file = idle_files.back().lock();
+      idle_files.pop_back();
+      if (file) return file;
+    }
+    return std::make_shared<SpillFile>(folder, on_disk);
+  }
+
+  // Small files give space back sooner; growing ones keep the number of descriptors low.
+  void ReturnFile(const std::shared_ptr<SpillFile>& file) {
+    if (file->size() >= std::max(256 * kMiB, *on_disk / 16)) return;
+    const std::scoped_lock lock(mutex);
+    idle_files.push_back(file);
+  }
+
+  std::size_t memory_limit = 0;
+  std::string folder;
+  Gauge in_memory = std::make_shared<Gauge::element_type>();
+  Gauge on_disk = std::make_shared<Gauge::element_type>();
+  std::atomic<std::uint64_t> spilled = 0;
+  std::mutex mutex;
+  std::vector<std::weak_ptr<SpillFile>> idle_files;
+};
+
+BlockStore::BlockStore(std::size_t memory_bytes, std::string folder)
+    : state_(std::make_shared<State>()) {
+  state_->memory_limit = memory_bytes;
+  state_->folder = std::move(folder);
+}
+
+std::shared_ptr<const Block> BlockStore::Put(std::string_view bytes, std::size_t cap) {
+  const std::size_t limit = std::min(cap, state_->memory_limit);
+  if ((*state_->in_memory += bytes.size()) <= limit) {
+    return std::make_shared<MemoryBlock>(bytes, state_->in_memory);
+  }
+  *state_->in_memory -= bytes.size();
+
+  const std::shared_ptr<SpillFile> file = state_->BorrowFile();
+  auto block = std::make_shared<DiskBlock>(file, file->size(), bytes.size());
+  file->Append(bytes);
+  state_->ReturnFile(file);
+  state_->spilled += bytes.size();
+  return block;
+}
+
+std::uint64_t BlockStore::spilled_bytes() const { return state_->spilled; }
+
+}  // namespace joist::exec

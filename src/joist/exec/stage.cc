@@ -1,0 +1,104 @@
+#include "joist/exec/stage.h"
+
+#include <ranges>
+#include <unordered_map>
+
+#include "joist/base/error.h"
+
+namespace joist::exec {
+namespace {
+
+class PassThrough final : public Operator {
+ public:
+  using Operator::Operator;
+
+  void Receive(const Delivery& delivery) override { output(0).Forward(delivery); }
+
+ private:
+  void Process(const Delivery&, std::size_t) override {}
+};
+
+// Rewrites only the runs, so no element is copied, even into several windows.
+class AssignWindows final : public Operator {
+ public:
+  using Operator::Operator;
+
+  void Receive(const Delivery& delivery) override {
+    runs_.clear();
+    overlapping_ = false;
+    Operator::Receive(delivery);
+    output(0).Forward({delivery.batch, runs_, delivery.movable && !overlapping_});
+  }
+
+ private:
+  void Process(const Delivery&, std::size_t end) override {
+    const WindowFn& fn = step().outputs[0]->windowing.fn;
+    const Meta& meta = context().meta();
+    if (!fn.is_global() && meta.timestamp == Timestamp::Min()) {
+      throw UsageError("an element has no timestamp, so it falls in no window",
+                       {.help = "apply WithTimestamps before WindowInto"});
+    }
+    fn.Assign(meta.timestamp, windows_);
+    overlapping_ |= windows_.size() > 1;
+    for (const Window& window : windows_) {
+      runs_.push_back({cursor_, end, {meta.timestamp, window, meta.pane}});
+    }
+  }
+
+  std::vector<Window> windows_;
+  std::vector<Run> runs_;
+  bool overlapping_ = false;
+};
+
+std::unique_ptr<Operator> MakeOperator(const Step& step, Host& host) {
+  if (step.make_operator != nullptr) return step.make_operator(step, host);
+  if (step.kind == Step::kWindowInto) return std::make_unique<AssignWindows>(step, host);
+  return std::make_unique<PassThrough>(step, host);
+}
+
+}  // namespace
+
+const Collection& StageInput(const Step& first) {
+  return first.make_operator != nullptr ? *first.inputs[0] : *first.outputs[0];
+}
+
+StageInstance::StageInstance(const std::vector<const Step*>& steps,
+                             const std::vector<Outlet>& outlets, Host& host)
+    : input_(StageInput(*steps.front()), host.options().batch_size) {
+  std::unordered_map<const Collection*, Emitter*> emitters;
+  for (const Step* step : steps) {
+    Operator& added = *operators_.emplace_back(MakeOperator(*step, host));
+    for (const Collection* collection : step->inputs) {
+      if (emitters.contains(collection)) emitters[collection]->Connect(added);
+    }
+    for (std::size_t i = 0; i < step->outputs.size(); ++i) {
+      emitters[step->outputs[i]] = &added.output(i);
+    }
+  }
+  input_.Connect(*operators_.front());
+  for (const Outlet& outlet : outlets) emitters.at(outlet.collection)->Connect(*outlet.receiver);
+}
+
+void StageInstance::StartBundle() {
+  if (!std::exchange(set_up_, true)) EnterInOrder(Operator::Phase::kSetup);
+  // A step must be ready before those that feed it start.
+  for (const auto& op : std::views::reverse(operators_)) op->Enter(Operator::Phase::kStartBundle);
+}
+
+void StageInstance::FireTimer(std::string_view encoded_key, Window window, const Timer& timer) {
+  input_.Flush();
+  operators_.front()->FireTimer(encoded_key, window, timer);
+}
+
+void StageInstance::FinishBundle() {
+  input_.Flush();
+  EnterInOrder(Operator::Phase::kFinishBundle);
+}
+
+void StageInstance::Teardown() { EnterInOrder(Operator::Phase::kTeardown); }
+
+void StageInstance::EnterInOrder(Operator::Phase phase) {
+  for (const auto& op : operators_) op->Enter(phase);
+}
+
+}  // namespace joist::exec

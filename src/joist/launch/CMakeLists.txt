@@ -1,0 +1,1 @@
+joist_library(launch USES joist_core PRIVATE joist_embedded)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "joist/model/options.h"
+
+namespace joist {
+
+// Reads the options that every pipeline takes into `options`, and returns the other arguments in
+// order. A name may be spelled with "-", "_" or in camelCase. Throws UsageError.
+std::vector<std::string> ParsePipelineOptions(std::vector<std::string> arguments,
+                                              PipelineOptions& options);
+
+// Those options, a line each, for --help.
+std::string_view PipelineOptionsHelp();
+
+}  // namespace joist

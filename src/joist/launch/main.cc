@@ -1,0 +1,72 @@
+#include "joist/launch/main.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+#include <format>
+#include <string>
+#include <vector>
+
+#include "joist/base/log.h"
+#include "joist/base/units.h"
+#include "joist/launch/flags.h"
+
+namespace joist {
+namespace {
+
+void Report(const Metrics& metrics) {
+  for (const auto& [kind, step, name, value] : metrics.entries()) {
+    std::string text = FormatCount(kind == Metrics::kGauge ? value.latest : value.sum);
+    if (kind == Metrics::kDistribution) {
+      text = std::format("{} values from {} to {}, sum {}", FormatCount(value.count),
+                         FormatCount(value.min), FormatCount(value.max), text);
+    }
+    Log(std::format("{}{}{}: {}", step, step.empty() ? "" : ": ", name, text));
+  }
+}
+
+int RunPipeline(const std::string& program, const std::vector<std::string>& arguments,
+                const std::function<void(Pipeline&)>& build) {
+  if (std::ranges::contains(arguments, "--help") || std::ranges::contains(arguments, "-h")) {
+    const std::string help = std::format(
+        "usage: {} [--NAME VALUE]...\n\nBesides its own options, every pipeline takes:\n{}",
+        program, PipelineOptionsHelp());
+    std::fputs(help.c_str(), stdout);
+    return 0;
+  }
+  PipelineOptions options;
+  options.arguments = ParsePipelineOptions(arguments, options);
+  Pipeline pipeline(std::move(options));
+  build(pipeline);
+  if (!pipeline.unread_arguments().empty()) {
+    throw UsageError(std::format("unknown argument \"{}\"", pipeline.unread_arguments().front()),
+                     {.help = "quote a glob, so that the shell does not expand it"});
+  }
+  Report(Run(pipeline));
+  return 0;
+}
+
+}  // namespace
+
+int Main(int argc, char** argv, const std::function<void(Pipeline&)>& build) {
+  return RunProgram([&] { return RunPipeline(argv[0], {argv + 1, argv + argc}, build); });
+}
+
+int RunProgram(const std::function<int()>& body) {
+  const auto fail = [](const std::string& message, int status) {
+    SetStatusLine("");
+    Log(message);
+    return status;
+  };
+  try {
+    return body();
+  } catch (const Cancelled& error) {
+    return fail(error.what(), 130);
+  } catch (const UsageError& error) {
+    return fail(std::string("error: ") + error.what(), 2);
+  } catch (const std::exception& error) {
+    return fail(std::string("error: ") + error.what(), 1);
+  }
+}
+
+}  // namespace joist

@@ -1,0 +1,89 @@
+#include "joist/model/element.h"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <format>
+#include <memory>
+
+namespace joist {
+namespace {
+
+constexpr std::size_t kLongestDescription = 300;
+
+std::size_t ValueBytes(const Value& value) {
+  const Value::Variant& held = value.variant();
+  std::size_t bytes = sizeof value;
+  if (const auto* text = std::get_if<std::string>(&held)) {
+    bytes += text->size();
+  } else if (const auto* list = std::get_if<Value::List>(&held)) {
+    for (const Value& item : *list) bytes += ValueBytes(item);
+  } else if (const auto* map = std::get_if<Value::Map>(&held)) {
+    for (const auto& [key, item] : *map) bytes += ValueBytes(key) + ValueBytes(item);
+  } else if (const auto* row = std::get_if<Row>(&held)) {
+    bytes += HeapBytes(*row);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::size_t HeapBytes(const Row& row) {
+  std::size_t bytes = 0;
+  for (std::size_t i = 0, size = row.size(); i < size; ++i) bytes += ValueBytes(row[i]);
+  return bytes;
+}
+
+void Description::Add(const Row& row) {
+  Open("{");
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    Item(row.schema()[i].name);
+    Add(row[i]);
+  }
+  Close("}");
+}
+
+void Description::Add(const Value& value) {
+  if (value.is_null()) return Text("null");
+  std::visit([&](const auto& held) { Add(held); }, value.variant());
+}
+
+std::string Description::Finish() && {
+  if (full()) text_.replace(kLongestDescription, std::string::npos, "...");
+  return std::move(text_);
+}
+
+std::string Description::TypeName(const std::type_info& type) {
+  const std::unique_ptr<char, void (*)(void*)> name(
+      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
+  return name ? name.get() : type.name();
+}
+
+bool Description::full() const { return text_.size() > kLongestDescription; }
+
+void Description::Text(std::string_view text) {
+  if (!full()) text_ += text;
+}
+
+void Description::Number(double value) { Text(std::format("{}", value)); }
+
+void Description::Quoted(std::string_view text) {
+  Text(std::format("{:?}", text.substr(0, kLongestDescription)));
+}
+
+void Description::Open(std::string_view bracket) {
+  Text(bracket);
+  first_item_ = true;
+}
+
+void Description::Item(std::string_view name) {
+  if (!std::exchange(first_item_, false)) Text(", ");
+  if (!name.empty()) Text(std::format("{}: ", name));
+}
+
+void Description::Close(std::string_view bracket) {
+  Text(bracket);
+  first_item_ = false;
+}
+
+}  // namespace joist

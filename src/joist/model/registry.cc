@@ -1,0 +1,116 @@
+#include "joist/model/registry.h"
+
+#include <algorithm>
+#include <format>
+#include <ranges>
+
+namespace joist {
+namespace {
+
+std::string List(auto&& names) {
+  std::string text;
+  for (const std::string& name : names) text += (text.empty() ? "" : ", ") + name;
+  return text.empty() ? "none" : text;
+}
+
+bool SameNames(std::vector<std::string> declared, const RowCollections& given) {
+  std::ranges::sort(declared);
+  return std::ranges::equal(declared, std::views::keys(given));
+}
+
+// Throws when the value is not of the type. Encoding checks just that, at every depth.
+void CheckType(const ConfigField& field, const Value& value) {
+  const Schema schema({{field.name, field.type}});
+  ByteWriter discarded;
+  discarded.schema = schema;
+  Coder<Row>::Encode(Row(schema, {value}), discarded);
+}
+
+Value BindField(const TransformSpec& spec, const ConfigField& field, const Row& given) {
+  const auto index = given.schema().Find(field.name);
+  Value value = index && !given[*index].is_null() ? given[*index] : field.fallback;
+  if (value.is_null() && !field.type.nullable) {
+    throw UsageError(std::format("{} needs the setting \"{}\"", spec.name, field.name),
+                     {.help = field.description});
+  }
+  const bool wants_float =
+      field.type.kind == FieldType::kDouble || field.type.kind == FieldType::kFloat;
+  if (wants_float && std::holds_alternative<std::int64_t>(value.variant())) {
+    value = static_cast<double>(value.AsInt());
+  }
+  try {
+    CheckType(field, value);
+  } catch (const Error& error) {
+    throw UsageError(std::format("the setting \"{}\" of {} takes {}, not {}", field.name, spec.name,
+                                 field.type.ToString(), Describe(value)),
+                     {.cause = error.message()});
+  }
+  return value;
+}
+
+Row Bind(const TransformSpec& spec, const Row& given) {
+  Row config(spec.config_schema());
+  for (const Field& field : given.schema().fields()) {
+    if (config.schema().Find(field.name)) continue;
+    throw UsageError(
+        std::format("{} has no setting \"{}\"", spec.name, field.name),
+        {.help = "its settings: " + List(std::views::transform(spec.config, &ConfigField::name))});
+  }
+  for (const ConfigField& field : spec.config) config[field.name] = BindField(spec, field, given);
+  return config;
+}
+
+}  // namespace
+
+Schema TransformSpec::config_schema() const {
+  std::vector<Field> fields;
+  fields.reserve(config.size());
+  for (const ConfigField& field : config) fields.push_back({field.name, field.type});
+  return Schema(std::move(fields));
+}
+
+void Registry::Add(TransformSpec spec) {
+  const std::string name = spec.name;
+  if (!specs_.emplace(name, std::move(spec)).second) {
+    throw Error(std::format("two transforms are registered as \"{}\"", name));
+  }
+}
+
+const TransformSpec& Registry::Find(std::string_view name) const {
+  if (const auto found = specs_.find(name); found != specs_.end()) return found->second;
+  throw UsageError(std::format("there is no transform \"{}\"", name),
+                   {.help = "the transforms: " + List(std::views::keys(specs_))});
+}
+
+RowCollections Registry::Apply(Pipeline& pipeline, std::string_view name, const Row& config,
+                               const RowCollections& inputs) const {
+  const TransformSpec& spec = Find(name);
+  if (!SameNames(spec.inputs, inputs)) {
+    throw UsageError(
+        std::format("{} was given the inputs: {}", name, List(std::views::keys(inputs))),
+        {.help = "it takes: " + List(spec.inputs)});
+  }
+  Row resolved = Bind(spec, config);
+  if (spec.resolve) spec.resolve(resolved);
+
+  const Pipeline::Scope scope(pipeline, name);
+  pipeline.graph().built_ins.push_back({pipeline.scope(), spec.name, resolved});
+  RowCollections outputs = spec.expand(pipeline, resolved, inputs);
+  if (!SameNames(spec.outputs, outputs)) {
+    throw Error(
+        std::format("{} did not give the outputs it declares: {}", name, List(spec.outputs)));
+  }
+  return outputs;
+}
+
+Row MakeConfig(const std::vector<std::pair<std::string, Value>>& settings) {
+  std::vector<Field> fields;
+  std::vector<Value> values;
+  for (const auto& [name, value] : settings) {
+    fields.push_back({.name = name});
+    values.push_back(value);
+  }
+  return {Schema(std::move(fields)), std::move(values)};
+}
+
+}  // namespace joist

@@ -1,0 +1,1 @@
+joist_library(core USES joist_exec)

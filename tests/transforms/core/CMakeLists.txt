@@ -1,0 +1,1 @@
+joist_test(core joist_launch)
