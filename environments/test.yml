@@ -7,6 +7,8 @@ dependencies:
   - pytest=9.1.1
   - datasets=5.0.1
   - fastavro=1.12.1
+  - cramjam=2.11.0  # With zstandard, the codecs of fastavro.
+  - zstandard=0.25.0
   - numpy=2.5.4
   - pillow=12.3.0
   - pyarrow=25.0.0
