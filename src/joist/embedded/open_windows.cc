@@ -105,7 +105,7 @@ void OpenWindows::Evaluate(const Id& id) {
   }
 
   if (!expired) {
-    return SetAlarms(id, open, moment.window_ended ? expiry : window.end,
+    return SetAlarms(id, open, moment.window_ended ? expiry : std::min(window.end, expiry),
                      open.trigger.NextDeadline(now_));
   }
   SetAlarms(id, open, Timestamp::Max(), Timestamp::Max());

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <unordered_map>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 
 namespace joist::embedded {
 namespace {
@@ -53,7 +53,7 @@ class Planner {
   void AddLink(Link link, const Stages& to) {
     if (!link.collection->type.codable) {
       throw UsageError(
-          std::format("step \"{}\" must store its input, which has no coder", link.consumer->name),
+          Formatted("step \"{}\" must store its input, which has no coder", link.consumer->name),
           {.cause =
                "its elements are of type " + Description::TypeName(*link.collection->type.info),
            .help = "declare the type with JOIST_SCHEMA"});
@@ -80,7 +80,7 @@ std::string DescribeStep(const Step& step) {
                                  "stateful ParDo", "splittable ParDo", "WindowInto",
                                  "Flatten",        "Reshuffle",        "GroupByKey"};
   std::string text =
-      std::format("  {} [{}{}]", step.name, kKinds[step.kind], step.unbounded ? ", unbounded" : "");
+      Formatted("  {} [{}{}]", step.name, kKinds[step.kind], step.unbounded ? ", unbounded" : "");
   const char* separator = " <- ";
   for (const Collection* input : step.inputs) {
     text += std::exchange(separator, ", ") + input->producer->name;
@@ -102,14 +102,14 @@ Plan MakePlan(const Graph& graph) {
 std::string DescribePlan(const Graph& graph, const Plan& plan) {
   std::string text;
   for (const BuiltIn& built_in : graph.built_ins) {
-    text += std::format("{} is {} with\n", built_in.scope, built_in.name);
+    text += "settings of " + built_in.scope + "\n";
     for (const Field& field : built_in.config.schema().fields()) {
-      text += std::format("  {}: {}\n", field.name, Describe(built_in.config[field.name]));
+      text += Formatted("  {}: {}\n", field.name, Describe(built_in.config[field.name]));
     }
   }
   std::size_t number = 0;
   for (const std::size_t stage : plan.order) {
-    text += std::format("stage {}\n", ++number);
+    text += Formatted("stage {}\n", ++number);
     for (const Step* step : plan.stages[stage].steps) text += DescribeStep(*step);
   }
   return text;

@@ -90,7 +90,10 @@ class Execution {
       stage.source->Defer(stage.pool->Run(std::move(works), tick_));
     }
     const Timestamp output = std::min(input, stage.source->hold());
-    if (output <= stage.watermark) return;
+    // Nothing in a bounded collection is ever late, so its watermark moves only to the end.
+    const Step& first = *stage.pool->setup().stage->steps.front();
+    const bool bounded = exec::StageInput(first).bounded && !first.unbounded;
+    if (output <= stage.watermark || (bounded && output < Timestamp::Max())) return;
 
     stage.watermark = output;
     for (SideStore* side : sides) side->Expire(Watermark(side->link().to));

@@ -1,11 +1,11 @@
 #include "joist/embedded/state_table.h"
 
 #include <algorithm>
-#include <format>
 #include <ranges>
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/embedded/records.h"
 
 namespace joist::embedded {
@@ -49,8 +49,8 @@ void StateTable::Clear(std::string_view cell) {
 void StateTable::SetTimer(Timer timer) {
   const Timestamp expiry = windowing_.Expiry(WindowOf(selected_id_));
   if (timer.domain == Timer::kEventTime && timer.time >= expiry) {
-    throw UsageError(std::format("the timer \"{}\" is set for {}, when its window has expired",
-                                 timer.tag, ToString(timer.time)),
+    throw UsageError(Formatted("the timer \"{}\" is set for {}, when its window has expired",
+                               timer.tag, ToString(timer.time)),
                      {.help = "the window's last instant is window().max_timestamp()"});
   }
   ClearTimer(timer.tag, timer.domain);

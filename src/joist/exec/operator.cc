@@ -1,8 +1,7 @@
 #include "joist/exec/operator.h"
 
-#include <format>
-
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/model/metric_recorder.h"
 
 namespace joist {
@@ -69,7 +68,7 @@ void Operator::FireTimer(std::string_view encoded_key, Window window, const Time
     context_.host().state().Select(encoded_key, window);
     OnTimer(encoded_key, timer);
   } catch (...) {
-    Rethrow(std::format("the timer \"{}\" of the key {}", timer.tag, Describe(encoded_key)));
+    Rethrow(Formatted("the timer \"{}\" of the key {}", timer.tag, Describe(encoded_key)));
   }
 }
 
@@ -104,7 +103,7 @@ void Operator::Flush() {
 }
 
 void Operator::Rethrow(const std::string& element) const {
-  const std::string step = std::format("step \"{}\"", step_.name);
+  const std::string step = Formatted("step \"{}\"", step_.name);
   Error::Details details;
   try {
     throw;

@@ -38,6 +38,10 @@ class AssignWindows final : public Operator {
       throw UsageError("an element has no timestamp, so it falls in no window",
                        {.help = "apply WithTimestamps before WindowInto"});
     }
+    if (!fn.is_global() && (meta.timestamp < Timestamp::Min() || meta.timestamp >= Window().end)) {
+      throw Error("the timestamp " + std::to_string(meta.timestamp.millis) + " is out of range",
+                  {.help = "a Timestamp counts milliseconds"});
+    }
     fn.Assign(meta.timestamp, windows_);
     overlapping_ |= windows_.size() > 1;
     for (const Window& window : windows_) {

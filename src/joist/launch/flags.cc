@@ -1,10 +1,10 @@
 #include "joist/launch/flags.h"
 
 #include <charconv>
-#include <format>
 #include <optional>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/base/units.h"
 
 namespace joist {
@@ -24,7 +24,7 @@ int ParseCount(std::string_view flag, const std::string& text, int most) {
   int count = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
   if (error != std::errc() || end != text.data() + text.size() || count < 1 || count > most) {
-    throw UsageError(std::format("--{} takes a number from 1 to {}, not \"{}\"", flag, most, text));
+    throw UsageError(Formatted("--{} takes a number from 1 to {}, not \"{}\"", flag, most, text));
   }
   return count;
 }
@@ -32,15 +32,15 @@ int ParseCount(std::string_view flag, const std::string& text, int most) {
 std::uint64_t ParseMemoryLimit(const std::string& text) {
   const std::uint64_t bytes = ParseBytes(text);
   if (bytes >= kSmallestMemoryLimit) return bytes;
-  throw UsageError(std::format("--memory-limit {} is below the smallest, {}", text,
-                               FormatBytes(kSmallestMemoryLimit)),
+  throw UsageError(Formatted("--memory-limit {} is below the smallest, {}", text,
+                             FormatBytes(kSmallestMemoryLimit)),
                    {.help = "give a unit, as in 512MB"});
 }
 
 void CheckRunner(const std::string& runner) {
   const std::string name = CanonicalFlag(runner);
   if (name == "directrunner" || name == "direct") return;
-  throw UsageError(std::format("there is no runner \"{}\"", runner),
+  throw UsageError(Formatted("there is no runner \"{}\"", runner),
                    {.help = "DirectRunner runs the pipeline on this machine"});
 }
 
@@ -61,7 +61,7 @@ std::vector<std::string> ParsePipelineOptions(std::vector<std::string> arguments
   if (const auto folder = Take(arguments, "temp-folder")) options.temp_folder = *folder;
   if (const auto dry_run = Take(arguments, "dry-run", /*is_switch=*/true)) {
     if (*dry_run != "true" && *dry_run != "false") {
-      throw UsageError(std::format("--dry-run takes true or false, not \"{}\"", *dry_run));
+      throw UsageError(Formatted("--dry-run takes true or false, not \"{}\"", *dry_run));
     }
     options.dry_run = *dry_run == "true";
   }

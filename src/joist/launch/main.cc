@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstdio>
 #include <exception>
-#include <format>
 #include <string>
 #include <vector>
 
+#include "joist/base/format.h"
 #include "joist/base/log.h"
 #include "joist/base/units.h"
 #include "joist/launch/flags.h"
@@ -18,17 +18,17 @@ void Report(const Metrics& metrics) {
   for (const auto& [kind, step, name, value] : metrics.entries()) {
     std::string text = FormatCount(kind == Metrics::kGauge ? value.latest : value.sum);
     if (kind == Metrics::kDistribution) {
-      text = std::format("{} values from {} to {}, sum {}", FormatCount(value.count),
-                         FormatCount(value.min), FormatCount(value.max), text);
+      text = Formatted("{} values from {} to {}, sum {}", FormatCount(value.count),
+                       FormatCount(value.min), FormatCount(value.max), text);
     }
-    Log(std::format("{}{}{}: {}", step, step.empty() ? "" : ": ", name, text));
+    Log(Formatted("{}{}{}: {}", step, step.empty() ? "" : ": ", name, text));
   }
 }
 
 int RunPipeline(const std::string& program, const std::vector<std::string>& arguments,
                 const std::function<void(Pipeline&)>& build) {
   if (std::ranges::contains(arguments, "--help") || std::ranges::contains(arguments, "-h")) {
-    const std::string help = std::format(
+    const std::string help = Formatted(
         "usage: {} [--NAME VALUE]...\n\nBesides its own options, every pipeline takes:\n{}",
         program, PipelineOptionsHelp());
     std::fputs(help.c_str(), stdout);
@@ -39,7 +39,7 @@ int RunPipeline(const std::string& program, const std::vector<std::string>& argu
   Pipeline pipeline(std::move(options));
   build(pipeline);
   if (!pipeline.unread_arguments().empty()) {
-    throw UsageError(std::format("unknown argument \"{}\"", pipeline.unread_arguments().front()),
+    throw UsageError(Formatted("unknown argument \"{}\"", pipeline.unread_arguments().front()),
                      {.help = "quote a glob, so that the shell does not expand it"});
   }
   Report(Run(pipeline));

@@ -67,6 +67,7 @@ void EncodeValue(const FieldType& type, const Value& value, ByteWriter& out) {
     case FieldType::kInt32:
       return EncodeInteger<std::int32_t>(value, out);
     case FieldType::kInt64:
+      if (type.logical == kTimestampMillis) return Coder<Timestamp>::Encode({value.AsInt()}, out);
       return Coder<std::int64_t>::Encode(value.AsInt(), out);
     case FieldType::kFloat:
       return Coder<float>::Encode(static_cast<float>(value.AsDouble()), out);
@@ -109,7 +110,9 @@ void DecodeValue(const FieldType& type, ByteReader& in, Value& value) {
     case FieldType::kInt32:
       return DecodeScalar<std::int32_t>(in, value);
     case FieldType::kInt64:
-      return DecodeScalar<std::int64_t>(in, value);
+      if (type.logical != kTimestampMillis) return DecodeScalar<std::int64_t>(in, value);
+      value = Decode<Timestamp>(in.Raw(sizeof(Timestamp))).millis;
+      return;
     case FieldType::kFloat:
       return DecodeScalar<float>(in, value);
     case FieldType::kDouble:

@@ -63,7 +63,7 @@ struct Coder<T> {
       sizeof(T) > 2 || std::is_enum_v<T> || (std::is_unsigned_v<T> && !std::same_as<T, bool>);
 
   static void Encode(T value, ByteWriter& out) {
-    if constexpr (sizeof(T) == 4) {
+    if constexpr (sizeof(T) == 4 && !std::is_enum_v<T>) {
       out.Varint(static_cast<std::uint32_t>(value));
     } else if constexpr (kVarint) {
       out.Varint(static_cast<std::uint64_t>(value));
@@ -96,6 +96,9 @@ struct Coder<T> {
   }
   static void Decode(ByteReader& in, T& value) { value = std::bit_cast<T>(in.BigEndian<Bits>()); }
 };
+
+// The logical type of a row's integer field that is encoded as a Timestamp is.
+inline constexpr std::string_view kTimestampMillis = "timestamp-millis";
 
 // The sign bit is flipped, so that the bytes sort as the times do.
 template <>
@@ -224,6 +227,33 @@ T Decode(std::string_view bytes) {
   T value{};
   Coder<T>::Decode(in, value);
   return value;
+}
+
+// Beam's outer context, where the length is known: a string at the end has no length before it.
+template <Codable T>
+std::string EncodeOutermost(const T& value) {
+  if constexpr (StringLike<T>) {
+    return std::string(value);
+  } else if constexpr (kIsA<T, KV>) {
+    return Encode(value.key) + EncodeOutermost(value.value);
+  } else {
+    return Encode(value);
+  }
+}
+
+template <Codable T>
+T DecodeOutermost(std::string_view bytes) {
+  if constexpr (StringLike<T>) {
+    return T(bytes);
+  } else if constexpr (kIsA<T, KV>) {
+    ByteReader in(bytes);
+    T kv;
+    Coder<typename T::Key>::Decode(in, kv.key);
+    kv.value = DecodeOutermost<typename T::Value>(in.rest());
+    return kv;
+  } else {
+    return Decode<T>(bytes);
+  }
 }
 
 }  // namespace joist

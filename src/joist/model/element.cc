@@ -3,8 +3,9 @@
 #include <cxxabi.h>
 
 #include <cstdlib>
-#include <format>
 #include <memory>
+
+#include "joist/base/format.h"
 
 namespace joist {
 namespace {
@@ -65,10 +66,10 @@ void Description::Text(std::string_view text) {
   if (!full()) text_ += text;
 }
 
-void Description::Number(double value) { Text(std::format("{}", value)); }
+void Description::Number(double value) { Text(Formatted("{}", value)); }
 
 void Description::Quoted(std::string_view text) {
-  Text(std::format("{:?}", text.substr(0, kLongestDescription)));
+  Text(Formatted("{:?}", text.substr(0, kLongestDescription)));
 }
 
 void Description::Open(std::string_view bracket) {
@@ -78,7 +79,7 @@ void Description::Open(std::string_view bracket) {
 
 void Description::Item(std::string_view name) {
   if (!std::exchange(first_item_, false)) Text(", ");
-  if (!name.empty()) Text(std::format("{}: ", name));
+  if (!name.empty()) Text(Formatted("{}: ", name));
 }
 
 void Description::Close(std::string_view bracket) {

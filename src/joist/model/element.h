@@ -87,7 +87,7 @@ class Description {
     } else if constexpr (requires { value.begin(), value.size(); }) {
       Open("[");
       for (auto it = value.begin(); it != value.end() && !full(); ++it) {
-        Item(), Add<typename T::value_type>(*it);
+        Item(), Add(static_cast<const T::value_type&>(*it));
       }
       Close("]");
     } else {

@@ -1,6 +1,7 @@
 #include "joist/model/pipeline.h"
 
 #include <algorithm>
+#include <charconv>
 #include <unordered_map>
 
 namespace joist {
@@ -84,6 +85,14 @@ std::string Pipeline::option(std::string_view name) {
 
 std::string Pipeline::option(std::string_view name, std::string_view fallback) {
   return FindOption(name).value_or(std::string(fallback));
+}
+
+std::int64_t Pipeline::option(std::string_view name, std::int64_t fallback) {
+  const std::string text = option(name, std::to_string(fallback));
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc() && end == text.data() + text.size()) return number;
+  throw UsageError("--" + std::string(name) + " takes a whole number, not " + Describe(text));
 }
 
 std::string Pipeline::OnceEncoded(std::string_view name, const std::function<std::string()>& fn) {

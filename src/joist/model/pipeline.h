@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -30,6 +31,7 @@ class Pipeline {
   // The value of the flag --NAME. Without a fallback, a missing one throws UsageError.
   std::string option(std::string_view name);
   std::string option(std::string_view name, std::string_view fallback);
+  std::int64_t option(std::string_view name, std::int64_t fallback);
   // The arguments that no call of option() has asked for.
   const std::vector<std::string>& unread_arguments() const { return unread_; }
 

@@ -1,8 +1,9 @@
 #include "joist/model/registry.h"
 
 #include <algorithm>
-#include <format>
 #include <ranges>
+
+#include "joist/base/format.h"
 
 namespace joist {
 namespace {
@@ -30,7 +31,7 @@ Value BindField(const TransformSpec& spec, const ConfigField& field, const Row& 
   const auto index = given.schema().Find(field.name);
   Value value = index && !given[*index].is_null() ? given[*index] : field.fallback;
   if (value.is_null() && !field.type.nullable) {
-    throw UsageError(std::format("{} needs the setting \"{}\"", spec.name, field.name),
+    throw UsageError(Formatted("{} needs the setting \"{}\"", spec.name, field.name),
                      {.help = field.description});
   }
   const bool wants_float =
@@ -41,8 +42,8 @@ Value BindField(const TransformSpec& spec, const ConfigField& field, const Row& 
   try {
     CheckType(field, value);
   } catch (const Error& error) {
-    throw UsageError(std::format("the setting \"{}\" of {} takes {}, not {}", field.name, spec.name,
-                                 field.type.ToString(), Describe(value)),
+    throw UsageError(Formatted("the setting \"{}\" of {} takes {}, not {}", field.name, spec.name,
+                               field.type.ToString(), Describe(value)),
                      {.cause = error.message()});
   }
   return value;
@@ -53,7 +54,7 @@ Row Bind(const TransformSpec& spec, const Row& given) {
   for (const Field& field : given.schema().fields()) {
     if (config.schema().Find(field.name)) continue;
     throw UsageError(
-        std::format("{} has no setting \"{}\"", spec.name, field.name),
+        Formatted("{} has no setting \"{}\"", spec.name, field.name),
         {.help = "its settings: " + List(std::views::transform(spec.config, &ConfigField::name))});
   }
   for (const ConfigField& field : spec.config) config[field.name] = BindField(spec, field, given);
@@ -72,13 +73,13 @@ Schema TransformSpec::config_schema() const {
 void Registry::Add(TransformSpec spec) {
   const std::string name = spec.name;
   if (!specs_.emplace(name, std::move(spec)).second) {
-    throw Error(std::format("two transforms are registered as \"{}\"", name));
+    throw Error(Formatted("two transforms are registered as \"{}\"", name));
   }
 }
 
 const TransformSpec& Registry::Find(std::string_view name) const {
   if (const auto found = specs_.find(name); found != specs_.end()) return found->second;
-  throw UsageError(std::format("there is no transform \"{}\"", name),
+  throw UsageError(Formatted("there is no transform \"{}\"", name),
                    {.help = "the transforms: " + List(std::views::keys(specs_))});
 }
 
@@ -86,9 +87,8 @@ RowCollections Registry::Apply(Pipeline& pipeline, std::string_view name, const 
                                const RowCollections& inputs) const {
   const TransformSpec& spec = Find(name);
   if (!SameNames(spec.inputs, inputs)) {
-    throw UsageError(
-        std::format("{} was given the inputs: {}", name, List(std::views::keys(inputs))),
-        {.help = "it takes: " + List(spec.inputs)});
+    throw UsageError(Formatted("{} was given the inputs: {}", name, List(std::views::keys(inputs))),
+                     {.help = "it takes: " + List(spec.inputs)});
   }
   Row resolved = Bind(spec, config);
   if (spec.resolve) spec.resolve(resolved);
@@ -97,8 +97,7 @@ RowCollections Registry::Apply(Pipeline& pipeline, std::string_view name, const 
   pipeline.graph().built_ins.push_back({pipeline.scope(), spec.name, resolved});
   RowCollections outputs = spec.expand(pipeline, resolved, inputs);
   if (!SameNames(spec.outputs, outputs)) {
-    throw Error(
-        std::format("{} did not give the outputs it declares: {}", name, List(spec.outputs)));
+    throw Error(Formatted("{} did not give the outputs it declares: {}", name, List(spec.outputs)));
   }
   return outputs;
 }

@@ -1,9 +1,9 @@
 #include "joist/model/row.h"
 
 #include <array>
-#include <format>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 
 namespace joist {
 
@@ -11,8 +11,7 @@ Row::Row(Schema schema) : schema_(schema), values_(schema.size()) {}
 
 Row::Row(Schema schema, std::vector<Value> values) : schema_(schema), values_(std::move(values)) {
   if (values_.size() != schema.size()) {
-    throw Error(
-        std::format("{} values do not fit the schema {}", values_.size(), schema.ToString()));
+    throw Error(Formatted("{} values do not fit the schema {}", values_.size(), schema.ToString()));
   }
 }
 
@@ -23,7 +22,7 @@ bool Value::operator==(const Value& other) const = default;
 void Value::ThrowWrongKind(const char* wanted) const {
   constexpr std::array kKinds = {"null",   "bool",  "integer", "float",
                                  "string", "array", "map",     "row"};
-  throw Error(std::format("a field holds {} where {} was expected", kKinds[held_.index()], wanted));
+  throw Error(Formatted("a field holds {} where {} was expected", kKinds[held_.index()], wanted));
 }
 
 }  // namespace joist

@@ -1,13 +1,13 @@
 #include "joist/model/schema.h"
 
 #include <array>
-#include <format>
 #include <mutex>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 
 namespace joist {
 
@@ -17,7 +17,7 @@ Schema::Schema(std::vector<Field> fields) {
   std::string key;
   for (const Field& field : fields) {
     if (!names.insert(field.name).second) {
-      throw Error(std::format("two fields are named \"{}\"", field.name));
+      throw Error(Formatted("two fields are named \"{}\"", field.name));
     }
     key += field.name + field.type.ToString();
   }
@@ -40,14 +40,14 @@ std::optional<std::size_t> Schema::Find(std::string_view name) const {
 
 std::size_t Schema::IndexOf(std::string_view name) const {
   if (const auto index = Find(name)) return *index;
-  throw UsageError(std::format("there is no field \"{}\"", name),
+  throw UsageError(Formatted("there is no field \"{}\"", name),
                    {.help = "the fields are " + ToString()});
 }
 
 std::string Schema::ToString() const {
   std::string text;
   for (const Field& field : fields()) {
-    text += std::format("{}{}: {}", text.empty() ? "" : ", ", field.name, field.type.ToString());
+    text += Formatted("{}{}: {}", text.empty() ? "" : ", ", field.name, field.type.ToString());
   }
   return "{" + text + "}";
 }
@@ -72,9 +72,9 @@ std::string FieldType::ToString() const {
   constexpr std::array kNames = {"bool",   "byte",   "int16", "int32", "int64", "float",
                                  "double", "string", "bytes", "array", "map"};
   std::string text = kind == kRow ? schema.ToString() : kNames[kind];
-  if (kind == kArray) text += std::format("<{}>", children[0].ToString());
-  if (kind == kMap) text += std::format("<{}, {}>", children[0].ToString(), children[1].ToString());
-  if (!logical.empty()) text += std::format("({})", logical);
+  if (kind == kArray) text += Formatted("<{}>", children[0].ToString());
+  if (kind == kMap) text += Formatted("<{}, {}>", children[0].ToString(), children[1].ToString());
+  if (!logical.empty()) text += Formatted("({})", logical);
   return nullable ? text + "?" : text;
 }
 

@@ -95,7 +95,7 @@ FieldType FieldTypeOf() {
   } else if constexpr (std::same_as<T, std::string> || std::same_as<T, Bytes>) {
     return {.kind = std::same_as<T, Bytes> ? FieldType::kBytes : FieldType::kString};
   } else if constexpr (std::same_as<T, Timestamp>) {
-    return {.kind = FieldType::kInt64, .logical = "timestamp-millis"};
+    return {.kind = FieldType::kInt64, .logical = std::string(kTimestampMillis)};
   } else if constexpr (kIsA<T, std::optional>) {
     return FieldTypeOf<typename T::value_type>().Nullable();
   } else if constexpr (kIsA<T, std::vector>) {

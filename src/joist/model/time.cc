@@ -1,7 +1,8 @@
 #include "joist/model/time.h"
 
 #include <chrono>
-#include <format>
+
+#include "joist/base/format.h"
 
 namespace joist {
 
@@ -15,7 +16,7 @@ std::string ToString(Timestamp time) {
   constexpr Duration kCalendar = Hours(24LL * 365 * 30'000);
   if (time.millis < -kCalendar.millis) return "-inf";
   if (time.millis > kCalendar.millis) return "+inf";
-  return std::format("{:%FT%TZ}", std::chrono::sys_time(std::chrono::milliseconds(time.millis)));
+  return Formatted("{:%FT%TZ}", std::chrono::sys_time(std::chrono::milliseconds(time.millis)));
 }
 
 }  // namespace joist

@@ -1,0 +1,1 @@
+joist_test(embedded joist_launch)

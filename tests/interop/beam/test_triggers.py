@@ -1,0 +1,164 @@
+"""Joist and Beam Python play the same streams, and must give the same panes.
+
+Two rules of the model that Beam Python's local runner does not keep are allowed for. When a window
+expires, it drops the elements that no trigger has fired, where Joist emits a last pane. And it
+takes a pane's timing from its own output watermark, so only on-time panes are compared by timing.
+"""
+
+import json
+import os
+import random
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import apache_beam as beam
+import pytest
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.testing.test_stream import TestStream as BeamStream
+from apache_beam.transforms import trigger, window
+from apache_beam.utils.windowed_value import PaneInfoTiming
+
+ROOT = Path(__file__).resolve().parents[3]
+PLAY_STREAM = ROOT / os.environ.get("JOIST_BUILD", "build") / "tests/play_stream"
+
+WINDOWS = {
+    "sliding 10000 10000 3000": window.FixedWindows(10, offset=3),
+    "sliding 10000 4000 0": window.SlidingWindows(10, 4),
+    "sessions 4000": window.Sessions(4),
+}
+# In prefix notation, as play_stream reads them.
+TRIGGERS = [
+    "default",
+    "watermark never never",
+    "watermark count 2 count 1",
+    "watermark clock 5000 count 1",
+    "count 3",
+    "repeatedly count 3",
+    "repeatedly clock 5000",
+    "repeatedly any count 3 count 2",
+    "repeatedly all count 3 count 2",
+    "each count 1 repeatedly count 2",
+    "finally repeatedly count 2 count 5",
+]
+
+
+class Pane(NamedTuple):
+    key: int
+    start: int
+    end: int
+    number: int
+    timing: int
+    values: list[int]
+    is_last: bool
+
+
+def beam_trigger(words: Iterator[str]) -> Any:
+    match next(words):
+        case "default":
+            return trigger.DefaultTrigger()
+        case "never":
+            return None
+        case "count":
+            return trigger.AfterCount(int(next(words)))
+        case "clock":
+            return trigger.AfterProcessingTime(int(next(words)) // 1000)
+        case "repeatedly":
+            return trigger.Repeatedly(beam_trigger(words))
+        case kind:
+            make = {
+                "watermark": trigger.AfterWatermark,
+                "any": trigger.AfterAny,
+                "all": trigger.AfterAll,
+                "each": trigger.AfterEach,
+                "finally": trigger.OrFinally,
+            }[kind]
+            return make(beam_trigger(words), beam_trigger(words))
+
+
+def random_events(seed: str) -> list[tuple[Any, ...]]:
+    """Watermarks fall between seconds: Beam's SDKs differ on the very instant of expiry."""
+    rng = random.Random(seed)
+    events: list[tuple[Any, ...]] = []
+    watermark = 20
+    for value in range(30):
+        events.append(
+            ("element", (watermark + rng.randint(-9, 12)) * 1000, rng.randint(0, 1), value)
+        )
+        if rng.random() < 0.25:
+            watermark += rng.randint(1, 8)
+            events.append(("watermark", watermark * 1000 + 500))
+        if rng.random() < 0.2:
+            events.append(("wait", 3000))
+    return events
+
+
+def play_in_joist(script: str) -> list[Pane]:
+    run = subprocess.run([PLAY_STREAM], input=script, capture_output=True, text=True, check=True)
+    return [Pane(*json.loads(line)) for line in run.stdout.splitlines()]
+
+
+BEAM_PANES: list[Pane] = []
+
+
+def record(group: Any, w: Any = beam.DoFn.WindowParam, pane: Any = beam.DoFn.PaneInfoParam) -> None:
+    start, end = w.start.micros // 1000, w.end.micros // 1000
+    BEAM_PANES.append(
+        Pane(group[0], start, end, pane.index, pane.timing, sorted(group[1]), pane.is_last)
+    )
+
+
+def play_in_beam(events: list[tuple[Any, ...]], window_into: Any) -> list[Pane]:
+    stream = BeamStream()
+    for kind, millis, *element in events:
+        if kind == "element":
+            stream.add_elements([window.TimestampedValue(tuple(element), millis / 1000)])
+        elif kind == "watermark":
+            stream.advance_watermark_to(millis / 1000)
+        else:
+            stream.advance_processing_time(millis / 1000)
+    stream.advance_watermark_to_infinity()
+    BEAM_PANES.clear()
+    options = PipelineOptions(
+        [], runner="BundleBasedDirectRunner", streaming=True, allow_unsafe_triggers=True
+    )
+    with beam.Pipeline(options=options) as pipeline:
+        _ = pipeline | stream | window_into | beam.GroupByKey() | beam.Map(record)
+    return list(BEAM_PANES)
+
+
+def contents(panes: list[Pane]) -> list[tuple[Any, ...]]:
+    return sorted((p.key, p.start, p.end, p.number, p.values) for p in panes)
+
+
+def on_time(panes: list[Pane]) -> list[Pane]:
+    return [pane for pane in panes if pane.timing == PaneInfoTiming.ON_TIME]
+
+
+@pytest.mark.parametrize("lateness", [0, 6])
+@pytest.mark.parametrize("accumulating", [False, True])
+@pytest.mark.parametrize("fires", TRIGGERS)
+@pytest.mark.parametrize("windows", WINDOWS)
+def test_panes_match(windows: str, fires: str, accumulating: bool, lateness: int) -> None:
+    header = f"{windows} {fires} {int(accumulating)} {lateness * 1000}"
+    events = random_events(header)
+    ours = play_in_joist("\n".join([header, *(" ".join(map(str, event)) for event in events)]))
+    modes = trigger.AccumulationMode
+    theirs = play_in_beam(
+        events,
+        beam.WindowInto(
+            WINDOWS[windows],
+            trigger=beam_trigger(iter(fires.split())),
+            accumulation_mode=modes.ACCUMULATING if accumulating else modes.DISCARDING,
+            allowed_lateness=lateness,
+        ),
+    )
+
+    assert ours
+    if fires.startswith(("default", "watermark")):
+        assert contents(ours) == contents(theirs)
+        assert contents(on_time(ours)) == contents(on_time(theirs))
+    else:
+        fired = contents(theirs)
+        assert contents([p for p in ours if not p.is_last or contents([p])[0] in fired]) == fired
