@@ -1,8 +1,7 @@
 #include "joist/storage/file_system.h"
 
-#include <format>
-
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/storage/local_file_system.h"
 #include "joist/storage/path.h"
 
@@ -13,8 +12,8 @@ FileSystem& FileSystemFor(std::string_view path) {
   if (path.contains('\0')) throw UsageError("a path cannot hold a NUL character");
   const std::string_view scheme = Scheme(path);
   if (scheme.empty()) return LocalFiles();
-  throw UsageError(std::format("cannot use {}", path),
-                   {.cause = std::format("{}:// paths are not supported", scheme),
+  throw UsageError(Formatted("cannot use {}", path),
+                   {.cause = Formatted("{}:// paths are not supported", scheme),
                     .help = "name a file or folder on this machine"});
 }
 

@@ -8,9 +8,9 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
-#include <format>
 #include <random>
 
+#include "joist/base/format.h"
 #include "joist/base/units.h"
 #include "joist/storage/descriptor.h"
 #include "joist/storage/path.h"
@@ -133,7 +133,7 @@ class Draft {
  public:
   explicit Draft(const std::string& path) {
     std::random_device random;
-    path_ = JoinPath(ParentPath(path), std::format(".joist-{:08x}{:08x}", random(), random()));
+    path_ = JoinPath(ParentPath(path), Formatted(".joist-{:08x}{:08x}", random(), random()));
   }
   Draft(const Draft&) = delete;
   ~Draft() { unlink(path_.c_str()); }
@@ -217,7 +217,7 @@ class LocalFileSystem final : public FileSystem {
   void Rename(const std::string& from, const std::string& to) override {
     if (std::rename(from.c_str(), to.c_str()) == 0) return;
     const int failure = errno;
-    throw SystemError(std::format("rename {} to", from), to, failure);
+    throw SystemError(Formatted("rename {} to", from), to, failure);
   }
 
   void Remove(const std::string& path) override {
@@ -261,7 +261,7 @@ FileSystem& LocalFiles() {
 }
 
 UsageError SpecialFileError(std::string_view path) {
-  return UsageError(std::format("{} is a pipe or a device, not a file", path),
+  return UsageError(Formatted("{} is a pipe or a device, not a file", path),
                     {.cause = "input is read in parallel, and again when a job resumes",
                      .help = "save the data to a file, and name that file"});
 }

@@ -10,9 +10,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
-#include <format>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/storage/file_system.h"
 #include "joist/storage/path.h"
 
@@ -27,7 +27,7 @@ std::unexpected<Rejection> CannotRead(const std::string& path, int error) {
       error == ENOENT || error == ENOTDIR || error == ELOOP || error == ENAMETOOLONG;
   return std::unexpected(
       Rejection{.cause = missing ? "file_not_found" : "unreadable_file",
-                .detail = std::format("{}: {}", path, std::generic_category().message(error)),
+                .detail = Formatted("{}: {}", path, std::generic_category().message(error)),
                 .transient = !missing});
 }
 
@@ -64,7 +64,7 @@ OrRejection<std::string> ReadWhole(const Descriptor& file, const std::string& pa
   if (!S_ISREG(status.st_mode)) return Reject("not_a_file", path + " is not a regular file");
   const auto size = static_cast<std::size_t>(status.st_size);
   if (size > max_bytes) {
-    return Reject("too_large", std::format("{} is over {}", path, FormatBytes(max_bytes)));
+    return Reject("too_large", Formatted("{} is over {}", path, FormatBytes(max_bytes)));
   }
   std::string bytes;
   int error = 0;
@@ -86,7 +86,7 @@ LocalImageReader::LocalImageReader(std::string_view manifest_folder,
   for (const std::string& root : extra_roots) {
     const std::optional<FileInfo> info = FileSystemFor(root).Stat(root);
     if (!info || !info->is_folder) {
-      throw UsageError(std::format("the image root {} is not a folder", root));
+      throw UsageError(Formatted("the image root {} is not a folder", root));
     }
     roots_.push_back(JoinPath(CanonicalPath(root), ""));
   }
@@ -114,8 +114,8 @@ OrRejection<Descriptor> LocalImageReader::Open(const std::string& path) const {
   if (error) return CannotRead(path, error.value());
   if (!IsUnderRoot(real + '/')) {
     return Reject("outside_image_root",
-                  std::format("{} is outside the manifest's folder; pass --image-root {}", real,
-                              ParentPath(real)));
+                  Formatted("{} is outside the manifest's folder; pass --image-root {}", real,
+                            ParentPath(real)));
   }
   // Past a missing folder, `real` is only tidied: "gone/../link" leaves a link unresolved. So the
   // path is opened as written, which fails in that case and otherwise names the same file.

@@ -3,13 +3,13 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <ranges>
 #include <set>
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/storage/file_system.h"
 #include "joist/storage/local_file_system.h"
 #include "joist/storage/path.h"
@@ -46,7 +46,7 @@ std::vector<std::string> ExpandBraces(const std::string& pattern) {
     if (choices.empty()) done.push_back(next);
     pending.insert(pending.end(), choices.begin(), choices.end());
     if (done.size() + pending.size() > kMaxAlternatives) {
-      throw UsageError(std::format("{} has over {} alternatives", pattern, kMaxAlternatives),
+      throw UsageError(Formatted("{} has over {} alternatives", pattern, kMaxAlternatives),
                        {.help = "use * or [0-9] in place of braces"});
     }
   }
@@ -144,7 +144,7 @@ std::vector<FileInfo> Match(const std::string& pattern, bool allow_empty) {
   std::vector<FileInfo> found = matcher.Found();
   if (!found.empty() || allow_empty) return found;
   if (literal) {
-    throw UsageError(std::format("the folder {} holds no files", pattern),
+    throw UsageError(Formatted("the folder {} holds no files", pattern),
                      {.help = R"(names that start with "." or "_" are passed over)"});
   }
   const bool is_glob = pattern.find_first_of("*?[{") != std::string::npos;

@@ -7,8 +7,9 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <memory>
+
+#include "joist/base/format.h"
 
 namespace joist::storage {
 namespace {
@@ -28,7 +29,7 @@ OrRejection<std::string> Encode(std::string_view text) {
   for (const unsigned char c : text.substr(0, text.find('#'))) {
     if (absl::ascii_iscntrl(c)) return BadUrl("the URL holds a control character");
     if (c > '~' || c == ' ' || c == '"' || c == '<' || c == '>') {
-      encoded += std::format("%{:02X}", c);
+      encoded += Formatted("%{:02X}", c);
     } else {
       encoded += static_cast<char>(c);
     }
@@ -61,7 +62,7 @@ class Parser {
   OrRejection<Url> Finish() {
     const std::string scheme = Get(CURLUPART_SCHEME);
     if (scheme != "http" && scheme != "https") {
-      return BadUrl(std::format("{}: is neither HTTP nor HTTPS", scheme));
+      return BadUrl(Formatted("{}: is neither HTTP nor HTTPS", scheme));
     }
     std::string host = Get(CURLUPART_HOST);
     if (!std::ranges::all_of(host, absl::ascii_isascii)) {

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <format>
 #include <string>
+
+#include "joist/base/format.h"
 
 namespace joist::storage::http {
 namespace {
@@ -114,11 +115,11 @@ Reach ReachOfHost(const std::string& host) {
 std::optional<Rejection> Judge(Reach reach, bool allow_private, std::string_view address) {
   if (reach == Reach::kForbidden) {
     return Rejection{"forbidden_address",
-                     std::format("{} is a link-local or cloud metadata address", address)};
+                     Formatted("{} is a link-local or cloud metadata address", address)};
   }
   if (reach == Reach::kPublic || allow_private) return std::nullopt;
   return Rejection{"private_address",
-                   std::format("{} is not a public address; pass --allow-private-hosts", address)};
+                   Formatted("{} is not a public address; pass --allow-private-hosts", address)};
 }
 
 }  // namespace

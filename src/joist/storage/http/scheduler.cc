@@ -3,9 +3,10 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <format>
 #include <functional>
 #include <utility>
+
+#include "joist/base/format.h"
 
 namespace joist::storage::http {
 namespace {
@@ -193,8 +194,8 @@ void Scheduler::Proceed(const std::string& host, Request request, Failure failur
   Clock::time_point when = Clock::now();
   if (failure.pause > kMaxPause) {
     failure.retry = false;
-    failure.rejection.detail += std::format(", and asked for a wait of {} s; the limit is {} s",
-                                            failure.pause->count(), kMaxPause.count());
+    failure.rejection.detail += Formatted(", and asked for a wait of {} s; the limit is {} s",
+                                          failure.pause->count(), kMaxPause.count());
   } else if (failure.pause > 0s) {
     when += *failure.pause;
     context_.hosts.Pause(host, when);
@@ -212,7 +213,7 @@ void Scheduler::Proceed(const std::string& host, Request request, Failure failur
 void Scheduler::Proceed(const std::string&, Request request, const Redirect& redirect) {
   if (++request.redirects > kMaxRedirects) {
     return Answer(std::move(request),
-                  Reject("too_many_redirects", std::format("over {} redirects", kMaxRedirects)));
+                  Reject("too_many_redirects", Formatted("over {} redirects", kMaxRedirects)));
   }
   OrRejection<Url> url = Allowed(ResolveUrl(request.url, redirect.location));
   if (!url) {

@@ -1,10 +1,10 @@
 #include "joist/storage/http/transfer.h"
 
 #include <algorithm>
-#include <format>
 #include <new>
 #include <vector>
 
+#include "joist/base/format.h"
 #include "joist/base/version.h"
 #include "joist/storage/http/headers.h"
 
@@ -58,7 +58,7 @@ Transfer::Transfer(Context& context)
   Set(CURLOPT_PROTOCOLS_STR, "http,https");
   // With one transfer on a connection, holding it back stops its sender. HTTP/2 would buffer.
   Set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
-  Set(CURLOPT_USERAGENT, std::format("{}/{}", kAgentName, Version()).c_str());
+  Set(CURLOPT_USERAGENT, Formatted("{}/{}", kAgentName, Version()).c_str());
   // Images gain nothing from compression. What comes compressed all the same is still decoded.
   Set(CURLOPT_ACCEPT_ENCODING, "identity");
   Set(CURLOPT_BUFFERSIZE, kReceiveBufferBytes);
@@ -217,8 +217,8 @@ std::optional<Outcome> Transfer::JudgeHeaders() const {
 }
 
 Failure Transfer::StatusFailure(long status) const {
-  std::string cause = std::format("http_{}", status);
-  std::string detail = std::format("{} answered with status {}", exchange_->turn.host, status);
+  std::string cause = Formatted("http_{}", status);
+  std::string detail = Formatted("{} answered with status {}", exchange_->turn.host, status);
   if (status != 408 && status != 429 && status / 100 != 5) {
     return Lasting(std::move(cause), std::move(detail));
   }
@@ -236,8 +236,8 @@ Failure Transfer::NetworkFailure(CURLcode code) const {
   switch (code) {
     case CURLE_OPERATION_TIMEDOUT: {
       constexpr std::array kDoing = {"looking up", "connecting to", "receiving from"};
-      detail = std::format("{:g} s ran out while {} {}", context_.options.timeout.count(),
-                           kDoing[std::to_underlying(exchange_->stage)], exchange_->turn.host);
+      detail = Formatted("{:g} s ran out while {} {}", context_.options.timeout.count(),
+                         kDoing[std::to_underlying(exchange_->stage)], exchange_->turn.host);
       return Passing("timeout", detail, /*retry=*/false);
     }
     case CURLE_COULDNT_RESOLVE_HOST:

@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <format>
+
+#include "joist/base/format.h"
 
 namespace joist::storage::http {
 namespace {
@@ -42,7 +43,7 @@ void TrustStore::Load() {
   X509_STORE_set_flags(store_.get(), X509_V_FLAG_TRUSTED_FIRST | X509_V_FLAG_PARTIAL_CHAIN);
   if (folder != nullptr) X509_STORE_load_path(store_.get(), folder);
   if (file != nullptr && X509_STORE_load_file(store_.get(), file) != 1) {
-    failure_ = std::format("cannot read certificates from {}; set SSL_CERT_FILE", file);
+    failure_ = Formatted("cannot read certificates from {}; set SSL_CERT_FILE", file);
     ERR_clear_error();
   }
 }
