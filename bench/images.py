@@ -182,9 +182,11 @@ def main() -> int:
                 for tool in [JOIST, *options.peers]:
                     tools.run(tool, Job(CORES), site, folder)
                 bench = Bench(site, folder, options)
-                for scenario in options.scenarios:
-                    SCENARIOS[scenario](bench)
-                print(bench.report())
+                try:
+                    for scenario in options.scenarios:
+                        SCENARIOS[scenario](bench)
+                finally:
+                    print(bench.report())
         except BenchError as error:
             print(f"error: {error}", file=sys.stderr)
             return 1

@@ -73,13 +73,23 @@ def command(tool: str, job: Job, manifest: Path, output: Path) -> list[str | Pat
 
 
 def run(tool: str, job: Job, site: Site, folder: Path) -> Result:
+    """A peer that fails gets two more tries, since Daft crashes now and then. Joist gets none."""
+    for _ in range(0 if tool == JOIST else 2):
+        try:
+            return _run_once(tool, job, site, folder)
+        except BenchError as error:
+            progress(f"{tool} failed, and runs again: {error}")
+    return _run_once(tool, job, site, folder)
+
+
+def _run_once(tool: str, job: Job, site: Site, folder: Path) -> Result:
     manifest, output = folder / "manifest.jsonl", folder / "output"
+    shutil.rmtree(output, ignore_errors=True)
     site.write_manifest(job, manifest)
     cost = measure(command(tool, job, manifest, output), {} if tool == JOIST else PEER_ENV)
     result = Result(
         job.rows, cost.seconds, cost.cpu_seconds, cost.peak_mb, _verify(tool, job, output)
     )
-    shutil.rmtree(output)
     progress(f"{tool}: {job}: {cost.seconds:.2f} s")
     return result
 
