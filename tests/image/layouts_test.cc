@@ -144,6 +144,14 @@ std::string WriteAvif(Pixels pixels, auto edit) {
   return bytes;
 }
 
+Pixels Rearranged(Size size, auto source_of) {
+  Pixels pixels(size);
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x) std::copy_n(source_of(x, y), 3, pixels.at(x, y));
+  }
+  return pixels;
+}
+
 TEST(AvifTest, CropsThenTurnsThenMirrors) {
   const Pixels pixels = Noise({20, 16});
   const std::string bytes = WriteAvif(pixels, [](avifImage& image) {
@@ -154,11 +162,55 @@ TEST(AvifTest, CropsThenTurnsThenMirrors) {
     image.irot.angle = 1;  // The right edge becomes the top,
     image.imir.axis = 0;   // and then the bottom.
   });
-  Pixels expected({7, 11});
-  for (int y = 0; y < 11; ++y) {
-    for (int x = 0; x < 7; ++x) std::copy_n(pixels.at(3 + y, 2 + x), 3, expected.at(x, y));
-  }
+  const Pixels expected =
+      Rearranged({7, 11}, [&](int x, int y) { return pixels.at(3 + y, 2 + x); });
   EXPECT_EQ(MaxDifference(Decode(bytes).value(), expected), 0);
+}
+
+TEST(AvifTest, EveryTurnAndMirroringEndsUpright) {
+  const Pixels pixels = Noise({5, 3});
+  Pixels turned = pixels;
+  for (std::uint8_t angle = 0; angle < 4; ++angle) {
+    for (const int axis : {-1, 0, 1}) {
+      const auto [width, height] = turned.size;
+      const Pixels expected = Rearranged(turned.size, [&](int x, int y) {
+        return turned.at(axis == 1 ? width - 1 - x : x, axis == 0 ? height - 1 - y : y);
+      });
+      const std::string bytes = WriteAvif(pixels, [&](avifImage& image) {
+        image.transformFlags = AVIF_TRANSFORM_IROT | (axis < 0 ? 0 : AVIF_TRANSFORM_IMIR);
+        image.irot.angle = angle;
+        image.imir.axis = std::max(axis, 0);
+      });
+      EXPECT_EQ(MaxDifference(Decode(bytes).value(), expected), 0) << +angle << ' ' << axis;
+    }
+    turned = Rearranged({turned.size.height, turned.size.width},
+                        [&](int x, int y) { return turned.at(turned.size.width - 1 - y, x); });
+  }
+}
+
+TEST(AvifTest, GrayFillsAllThreeChannels) {
+  const Pixels pixels = Noise({9, 7});
+  const std::string bytes = WriteAvif(pixels, [](avifImage& image) {
+    image.yuvFormat = AVIF_PIXEL_FORMAT_YUV400;  // Keeps the plane that held green.
+    image.matrixCoefficients = AVIF_MATRIX_COEFFICIENTS_BT601;
+  });
+  Pixels expected = pixels;
+  for (std::size_t i = 0; i < pixels.rgb.size(); ++i) expected.rgb[i] = pixels.rgb[i / 3 * 3 + 1];
+  EXPECT_EQ(MaxDifference(Decode(bytes).value(), expected), 0);
+}
+
+TEST(AvifTest, AppliesAProfileAsJpegDoes) {
+  const std::string jpeg = ReadCase("icc_p3.jpg");
+  const std::size_t label = jpeg.find("ICC_PROFILE");
+  std::string plain = jpeg;
+  plain[label] = '?';
+  const std::string bytes = WriteAvif(Decode(plain).value(), [&](avifImage& image) {
+    const auto* segment = reinterpret_cast<const std::uint8_t*>(&jpeg[label - 2]);
+    const int length = segment[0] * 256 + segment[1];
+    EXPECT_EQ(avifImageSetProfileICC(&image, segment + 16, length - 16), AVIF_RESULT_OK);
+  });
+  EXPECT_GT(MaxDifference(Decode(plain).value(), Decode(jpeg).value()), 8);
+  EXPECT_EQ(MaxDifference(Decode(bytes).value(), Decode(jpeg).value()), 0);
 }
 
 }  // namespace

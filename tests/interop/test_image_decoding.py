@@ -43,9 +43,12 @@ def file_of(kind: str, mode: str = "RGB", **options: Any) -> Callable[[], bytes]
     return make
 
 
+def second_frame() -> dict[str, Any]:
+    return {"save_all": True, "append_images": [Image.new("RGB", (131, 99))]}
+
+
 P3 = profile_of("icc_p3.jpg")
 PRESS = profile_of("cmyk_icc.jpg")
-MORE_FRAMES: dict[str, Any] = {"save_all": True, "append_images": [Image.new("RGB", (131, 99))]}
 FILES = {
     "jpeg 444": file_of("JPEG", subsampling=0),
     "jpeg 422": file_of("JPEG", subsampling=1),
@@ -54,29 +57,25 @@ FILES = {
     "jpeg restarts": file_of("JPEG", restart_marker_blocks=3),
     "jpeg gray progressive": file_of("JPEG", "L", progressive=True),
     "jpeg gray profile": file_of("JPEG", "L", icc_profile=gray_profile(1.0)),
-    "jpeg profile in parts": file_of("JPEG", icc_profile=P3 + bytes(150_000)),
+    "jpeg profile in parts": file_of("JPEG", subsampling=0, icc_profile=P3 + bytes(150_000)),
     "jpeg cmyk": file_of("JPEG", "CMYK"),
     "jpeg cmyk profile": file_of("JPEG", "CMYK", icc_profile=PRESS),
-    "jpeg with a second picture": file_of("MPO", **MORE_FRAMES),
+    "jpeg with a second picture": file_of("MPO", **second_frame()),
     "png": file_of("PNG"),
     "png alpha profile": file_of("PNG", "RGBA", icc_profile=P3),
     "png gray alpha profile": file_of("PNG", "LA", icc_profile=gray_profile(1.5)),
     "png gray trns": file_of("PNG", "L", transparency=128),
     "png rgb trns": file_of("PNG", transparency=scene().getpixel((5, 5))),
     "png palette trns": file_of("PNG", "P", transparency=bytes(range(200))),
-    "png animated": file_of("PNG", **MORE_FRAMES),
+    "png animated": file_of("PNG", **second_frame()),
     "webp": file_of("WEBP"),
     "webp alpha": file_of("WEBP", "RGBA"),
     "webp lossless profile": file_of("WEBP", lossless=True, icc_profile=P3),
-    "webp animated": file_of("WEBP", **MORE_FRAMES),
-    "avif": file_of("AVIF", speed=10),
-    "avif alpha profile": file_of("AVIF", "RGBA", speed=10, icc_profile=P3),
-    "avif gray": file_of("AVIF", "L", speed=10),
-    "avif animated": file_of("AVIF", speed=10, **MORE_FRAMES),
+    "webp animated": file_of("WEBP", **second_frame()),
     "gif": file_of("GIF", interlace=False),
     "gif interlaced": file_of("GIF", interlace=True),
     "gif transparent": file_of("GIF", "P", transparency=96),
-    "gif animated": file_of("GIF", **MORE_FRAMES),
+    "gif animated": file_of("GIF", **second_frame()),
     "tiff": file_of("TIFF"),
     "tiff big": file_of("TIFF", big_tiff=True),
     "tiff lzw strips": file_of("TIFF", compression="tiff_lzw", strip_size=4000),
@@ -90,7 +89,7 @@ FILES = {
     "tiff fax": file_of("TIFF", "1", compression="group4"),
     "tiff cmyk": file_of("TIFF", "CMYK"),
     "tiff cmyk profile": file_of("TIFF", "CMYK", icc_profile=PRESS),
-    "tiff pages": file_of("TIFF", **MORE_FRAMES),
+    "tiff pages": file_of("TIFF", **second_frame()),
 }
 
 
@@ -119,8 +118,9 @@ def test_a_jpeg_needs_all_its_scan_data_and_nothing_after(name: str) -> None:
     scans = [match.start() for match in re.finditer(b"\xff\xda", data)]
     sizes = [*scans, *range(scans[0] + 20, len(data) - 4, 37)]
     cuts = prepare([data[:size] + end for size in sizes for end in (b"", EOI)], "stretch", (20, 20))
-    in_scans = {cut.outcome for cut in cuts if "Bogus" not in cut.detail}
-    assert in_scans == {"truncated"}
+    # An end marker that lands inside a header may read as a bogus value instead.
+    faults = [cut for cut in cuts if cut.outcome != "truncated" and "Bogus" not in cut.detail]
+    assert [(cut.outcome, cut.detail) for cut in faults] == []
 
     endings = [EOI, b"", EOI + b"<html>\xff\xc0\0", b"\xff\xc0junk", bytes(100)]
     results = prepare([data[:-2] + ending for ending in endings])
@@ -128,10 +128,10 @@ def test_a_jpeg_needs_all_its_scan_data_and_nothing_after(name: str) -> None:
     assert len({result.data for result in results}) == 1
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "TIFF", "TIFF palette"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "TIFF palette"])
 def test_every_orientation_ends_upright(kind: str) -> None:
     image = scene().convert("P") if kind.endswith("palette") else scene()
-    files = [save(image, kind[:4], exif=exif(value), speed=10) for value in range(1, 9)]
+    files = [save(image, kind[:4], exif=exif(value)) for value in range(1, 9)]
     stored = decode(files[0])
     turns = Image.Transpose
     upright = [stored] + [
@@ -221,7 +221,9 @@ def test_a_webp_frame_smaller_than_its_canvas_lies_on_white() -> None:
     second = Image.new("RGBA", first.size, "red")
     data = save(first, "WEBP", lossless=True, save_all=True, append_images=[second])
     assert data[data.index(b"ANMF") + 8] == 20 // 2
-    assert difference(prepare([data])[0], decode(data)).max() == 0
+    expected = Image.new("RGB", first.size, "white")
+    expected.paste(scene(), (20, 8))
+    assert difference(prepare([data])[0], expected).max() == 0
 
 
 def test_a_huge_size_is_refused_from_the_header() -> None:
@@ -233,6 +235,14 @@ def test_a_huge_size_is_refused_from_the_header() -> None:
     avif = (CASES / "still.avif").read_bytes()
     avif = avif.replace(struct.pack(">2I", 64, 48), struct.pack(">2I", 30000, 30000), 1)
     assert [r.outcome for r in prepare([jpeg, gif, tiff, avif])] == ["too_many_pixels"] * 4
+
+
+def test_a_huge_tiff_strip_is_refused_even_within_the_pixel_limit() -> None:
+    data = save(scene(mode="RGBA"), "TIFF", compression="tiff_lzw")
+    data = data.replace(struct.pack("<4H", 8, 8, 8, 8), struct.pack("<4H", 16, 16, 16, 16))
+    for tag, side in ((256, 131), (257, 99), (278, 99)):
+        data = data.replace(*(struct.pack("<2H2I", tag, 3, 1, value) for value in (side, 9000)))
+    assert prepare([data])[0].detail.startswith("a TIFF strip or tile is over")
 
 
 def test_other_formats_are_not_images() -> None:

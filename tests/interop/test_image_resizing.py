@@ -23,6 +23,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
 COCO = ROOT.parent / "shared/data/coco/images"
 MIN_DECIBELS = 35
+ROUNDING_ERROR = 0.3  # Squared levels in RGB, from rounding chroma once for each axis.
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +43,7 @@ def assert_faithful(files: Sequence[bytes], mode: str = "stretch", size: Size = 
         encoding_error = np.mean((encoded - np.asarray(expected)) ** 2)
         array_error = np.mean(difference(arrays[index], expected) ** 2)
         jpeg_error = np.mean(difference(jpegs[index], expected) ** 2)
-        assert jpeg_error <= (encoding_error + array_error) * 10**0.1, index
+        assert jpeg_error <= (encoding_error + array_error) * 10**0.1 + ROUNDING_ERROR, index
 
 
 def vivid(image: Image.Image) -> Image.Image:

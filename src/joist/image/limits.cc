@@ -1,9 +1,9 @@
 #include "joist/image/limits.h"
 
 #include <algorithm>
-#include <format>
 #include <thread>
 
+#include "joist/base/format.h"
 #include "joist/image/rejected.h"
 
 namespace joist::image {
@@ -18,18 +18,17 @@ constexpr std::size_t kWholePictureBytesPerCore = 48 * kMiB;
 
 std::optional<std::string> Excess(Size size, int max_side, std::int64_t max_pixels) {
   if (size.area() > max_pixels) {
-    return std::format("{} is over the limit of {} pixels", ToString(size),
-                       FormatCount(max_pixels));
+    return Formatted("{} is over the limit of {} pixels", ToString(size), FormatCount(max_pixels));
   }
   if (std::max(size.width, size.height) > max_side) {
-    return std::format("{} has a side over the limit of {}", ToString(size), FormatCount(max_side));
+    return Formatted("{} has a side over the limit of {}", ToString(size), FormatCount(max_side));
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-std::string ToString(Size size) { return std::format("{}x{}", size.width, size.height); }
+std::string ToString(Size size) { return Formatted("{}x{}", size.width, size.height); }
 
 std::optional<std::string> OutputExcess(Size size, Encoding encoding, std::int64_t max_pixels) {
   int max_side = kMaxSide;
@@ -37,7 +36,7 @@ std::optional<std::string> OutputExcess(Size size, Encoding encoding, std::int64
   if (encoding == Encoding::kWebp) max_side = kMaxWebpSide;
   if (encoding == Encoding::kTorch) max_pixels = std::min(max_pixels, kMaxTorchPixels);
   return Excess(size, max_side, max_pixels).transform([&](const std::string& excess) {
-    return std::format("{} output of {}", Name(encoding), excess);
+    return Formatted("{} output of {}", Name(encoding), excess);
   });
 }
 
@@ -48,12 +47,11 @@ void JudgeInput(Size upright, const PrepareOptions& options) {
     Refuse(kTooManyPixels, std::move(*excess));
   }
   if (shorter < options.min_size) {
-    Refuse(kTooSmall, std::format("{} has a side under {}", ToString(upright), options.min_size));
+    Refuse(kTooSmall, Formatted("{} has a side under {}", ToString(upright), options.min_size));
   }
   const double ratio = options.max_aspect_ratio;
   if (ratio > 0 && static_cast<double>(longer) / shorter > ratio) {
-    Refuse(kBadAspectRatio,
-           std::format("{} has an aspect ratio over {}", ToString(upright), ratio));
+    Refuse(kBadAspectRatio, Formatted("{} has an aspect ratio over {}", ToString(upright), ratio));
   }
 }
 

@@ -17,6 +17,8 @@ namespace joist::image {
 inline constexpr int kMaxSide = 250'000;
 // Larger ICC profiles are ignored.
 inline constexpr std::size_t kMaxProfileBytes = 8 * kMiB;
+// A decoded strip or tile: enough for 100 megapixels at four bytes each.
+inline constexpr std::size_t kMaxTiffPieceBytes = 512 * kMiB;
 
 std::string ToString(Size size);  // "640x480"
 

@@ -1,12 +1,12 @@
 #include "joist/image/options.h"
 
 #include <algorithm>
-#include <format>
 #include <span>
 #include <string>
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/image/limits.h"
 
 namespace joist::image {
@@ -17,9 +17,8 @@ Enum Parse(std::string_view what, std::span<const std::string_view> names, std::
   const auto found = std::ranges::find(names, name);
   if (found != names.end()) return static_cast<Enum>(found - names.begin());
   std::string choices;
-  for (const auto choice : names)
-    choices += std::format("{}{}", choices.empty() ? "" : ", ", choice);
-  throw UsageError(std::format("unknown {} \"{}\"", what, name), {.help = "use one of " + choices});
+  for (const auto choice : names) choices += Formatted("{}{}", choices.empty() ? "" : ", ", choice);
+  throw UsageError(Formatted("unknown {} \"{}\"", what, name), {.help = "use one of " + choices});
 }
 
 }  // namespace
@@ -49,7 +48,7 @@ std::string_view MimeType(Encoding encoding) {
 
 void Validate(const PrepareOptions& options) {
   const auto require = [](bool holds, std::string_view rule, auto value) {
-    if (!holds) throw UsageError(std::format("{}, not {}", rule, value));
+    if (!holds) throw UsageError(Formatted("{}, not {}", rule, value));
   };
   const Size size = options.resize.size;
   const int quality = options.encode.quality;

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <format>
 #include <span>
 #include <utility>
 #include <vector>
@@ -11,6 +10,7 @@
 
 #include <jerror.h>
 
+#include "joist/base/format.h"
 #include "joist/image/bytes.h"
 #include "joist/image/codecs/codecs.h"
 #include "joist/image/limits.h"
@@ -78,7 +78,10 @@ class JpegDecoder {
   [[noreturn]] void Fail() {
     std::array<char, JMSG_LENGTH_MAX> message{};
     errors_.format_message(reinterpret_cast<j_common_ptr>(&info_), message.data());
-    RefuseBroken("JPEG", past_end_ || info_.unread_marker == JPEG_EOI, message.data());
+    const bool met_end_marker = info_.unread_marker == JPEG_EOI ||
+                                errors_.msg_code == JERR_SOF_NO_SOS ||
+                                errors_.msg_code == JERR_NO_IMAGE;
+    RefuseBroken("JPEG", past_end_ || met_end_marker, message.data());
   }
 
   // Where data is missing, libjpeg only warns and makes pixels up.
@@ -127,7 +130,7 @@ class JpegDecoder {
     if (info_.out_color_space == JCS_GRAYSCALE) return Layout::kGray;
     if (info_.out_color_space == JCS_RGB) return Layout::kRgb;
     if (info_.out_color_space == JCS_CMYK) return Layout::kCmyk;
-    RefuseBroken("JPEG", false, std::format("it has {} channels", info_.num_components));
+    RefuseBroken("JPEG", false, Formatted("it has {} channels", info_.num_components));
   }
 
   std::span<const jpeg_component_info> components() const {
@@ -154,7 +157,7 @@ class JpegDecoder {
       const int event = jpeg_consume_input(&info_);
       if (event == JPEG_REACHED_EOI) RefuseBroken("JPEG", /*ends_early=*/true, {});
       if (info_.input_scan_number > kMaxScans) {
-        RefuseBroken("JPEG", false, std::format("it has over {} scans", kMaxScans));
+        RefuseBroken("JPEG", false, Formatted("it has over {} scans", kMaxScans));
       }
       if (event != JPEG_SCAN_COMPLETED) continue;
       for (int i = 0; i < info_.comps_in_scan; ++i) {

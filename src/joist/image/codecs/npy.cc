@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <charconv>
-#include <format>
 
+#include "joist/base/format.h"
 #include "joist/image/bytes.h"
 #include "joist/image/causes.h"
 #include "joist/image/codecs/codecs.h"
@@ -15,8 +15,8 @@ constexpr std::size_t kHeaderBytes = 128;  // NumPy aligns the data to 64 bytes.
 
 std::string HeaderFor(Size size) {
   std::string header = std::string(kSignature) + Little16(kHeaderBytes - kSignature.size() - 2);
-  header += std::format("{{'descr': '|u1', 'fortran_order': False, 'shape': ({}, {}, 3), }}",
-                        size.height, size.width);
+  header += Formatted("{{'descr': '|u1', 'fortran_order': False, 'shape': ({}, {}, 3), }}",
+                      size.height, size.width);
   header.resize(kHeaderBytes - 1, ' ');
   return header + '\n';
 }
@@ -47,7 +47,7 @@ OrRejection<Pixels> ReadNpy(std::string_view bytes) {
   const std::size_t expected = size.area() * 3;
   if (data.size() != expected) {
     return Reject(data.size() < expected ? kTruncated : kCorruptImage,
-                  std::format("the npy data has {} bytes, not {}", data.size(), expected));
+                  Formatted("the npy data has {} bytes, not {}", data.size(), expected));
   }
   Pixels pixels(size);
   std::copy_n(Unsigned(data), expected, pixels.rgb.begin());

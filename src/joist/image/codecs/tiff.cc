@@ -34,7 +34,12 @@ Header HeaderOf(const TiffFile& file, Layout layout) {
 
 // The size of a tile or strip. Tiles may overhang the picture, but not without bound.
 Size PieceSize(const TiffFile& file, Size picture) {
-  if (TIFFIsTiled(file.get()) == 0) {
+  const bool tiled = TIFFIsTiled(file.get()) != 0;
+  const std::uint64_t bytes = tiled ? TIFFTileSize64(file.get()) : TIFFStripSize64(file.get());
+  if (bytes > kMaxTiffPieceBytes) {
+    Refuse(kTooManyPixels, "a TIFF strip or tile is over " + FormatBytes(kMaxTiffPieceBytes));
+  }
+  if (!tiled) {
     return {picture.width, std::clamp(Side(file, TIFFTAG_ROWSPERSTRIP), 1, picture.height)};
   }
   const Size tile{Side(file, TIFFTAG_TILEWIDTH), Side(file, TIFFTAG_TILELENGTH)};

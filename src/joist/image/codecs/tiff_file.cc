@@ -4,14 +4,11 @@
 #include <cstdio>
 #include <new>
 
-#include "joist/base/units.h"
+#include "joist/image/limits.h"
 #include "joist/image/rejected.h"
 
 namespace joist::image {
 namespace {
-
-// Holds one strip of 100 megapixels at four bytes each.
-constexpr tmsize_t kMaxLibraryBytes = 512 * kMiB;
 
 TiffFile& Of(void* handle) { return *static_cast<TiffFile*>(handle); }
 
@@ -29,7 +26,7 @@ TiffFile::TiffFile(std::string_view bytes) : bytes_(bytes) {
   if (!options) throw std::bad_alloc();
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), OnError, this);
   TIFFOpenOptionsSetWarningHandlerExtR(options.get(), OnWarning, this);
-  TIFFOpenOptionsSetMaxCumulatedMemAlloc(options.get(), kMaxLibraryBytes);
+  TIFFOpenOptionsSetMaxCumulatedMemAlloc(options.get(), kMaxTiffPieceBytes);
   const auto write = [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; };
   const auto close = [](thandle_t) { return 0; };
   const auto size = [](thandle_t handle) -> toff_t { return Of(handle).bytes_.size(); };
@@ -40,7 +37,8 @@ TiffFile::TiffFile(std::string_view bytes) : bytes_(bytes) {
 
 void TiffFile::Check(bool succeeded) const {
   if (succeeded && !lost_pixels_) return;
-  RefuseBroken("TIFF", past_end_ || PixelsLiePastEnd(), reason_);
+  const std::string reason = reason_;  // Asking libtiff about the strips may replace it.
+  RefuseBroken("TIFF", past_end_ || PixelsLiePastEnd(), reason);
 }
 
 bool TiffFile::PixelsLiePastEnd() const {

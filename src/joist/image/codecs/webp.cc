@@ -3,10 +3,10 @@
 #include <webp/encode.h>
 
 #include <algorithm>
-#include <format>
 #include <memory>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/image/bytes.h"
 #include "joist/image/codecs/codecs.h"
 #include "joist/image/limits.h"
@@ -18,7 +18,7 @@ namespace {
 void Check(VP8StatusCode status) {
   if (status == VP8_STATUS_OK) return;
   RefuseBroken("WebP", status == VP8_STATUS_NOT_ENOUGH_DATA,
-               std::format("libwebp gives status {}", static_cast<int>(status)));
+               Formatted("libwebp gives status {}", static_cast<int>(status)));
 }
 
 struct Container {
@@ -119,7 +119,7 @@ std::string EncodeWebp(const Pixels& pixels, int quality) {
   if (WebPPictureImportRGB(&picture, pixels.rgb.data(), picture.width * 3) == 0 ||
       WebPEncode(&config, &picture) == 0) {
     throw Error("cannot encode a WebP image",
-                {.cause = std::format("libwebp gives error {}", int{picture.error_code})});
+                {.cause = Formatted("libwebp gives error {}", int{picture.error_code})});
   }
   return bytes;
 }

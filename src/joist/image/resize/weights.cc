@@ -44,12 +44,16 @@ class Accumulator {
 
   // Adds the upright output pixel `index`.
   void AddOutputPixel(int index) {
-    const double scale = axis_.kept / axis_.output;
+    // Pillow's bounds have single precision, which decides ties at the edge of a box filter.
+    const double margin = (axis_.pixels - axis_.kept) / 2;
+    const auto start = static_cast<float>(margin);
+    const double scale =
+        static_cast<double>(static_cast<float>(margin + axis_.kept) - start) / axis_.output;
     const double stretch = std::max(scale, 1.0);
-    const double centre = (axis_.pixels - axis_.kept) / 2 + (index + 0.5) * scale;
+    const double centre = start + (index + 0.5) * scale;
     const double reach = Support(axis_.filter) * stretch;
-    const int begin = std::max(0, static_cast<int>(centre - reach + 0.5));
-    const int end = std::min(axis_.pixels, static_cast<int>(centre + reach + 0.5));
+    const int begin = std::clamp(static_cast<int>(centre - reach + 0.5), 0, axis_.pixels - 1);
+    const int end = std::clamp(static_cast<int>(centre + reach + 0.5), begin + 1, axis_.pixels);
     taps_.clear();
     for (int x = begin; x < end; ++x) {
       taps_.push_back(Evaluate(axis_.filter, (x - centre + 0.5) * (1 / stretch)));
