@@ -62,13 +62,14 @@ class Bench:
         if (job, peer) not in self.results:
             return
         ratio = self.results[job, JOIST].rate / self.results[job, peer].rate
-        among = f", the best of {', '.join(peers)}" if len(peers) > 1 else ""
+        chosen = [name for name in peers if name in self.peers]
+        among = f", the best of {', '.join(chosen)}" if len(chosen) > 1 else ""
         measure = f"{self.titles[job]}: images/s against {peer}{among}"
         if target is None:
             self.judge(measure, f"{ratio:.2f}x")
         else:
             # A target is judged only against all the peers that it names.
-            met = ratio >= target if set(peers) <= set(self.peers) else None
+            met = ratio >= target if chosen == peers else None
             self.judge(measure, f"{ratio:.2f}x", f"{target:g}x or more", met)
 
     def report(self) -> str:
