@@ -17,6 +17,8 @@ double Support(Filter filter) {
   return filter == Filter::kBicubic ? 2 : 3;
 }
 
+int Nearest(double position) { return static_cast<int>(std::floor(position + 0.5)); }
+
 double Sinc(double x) {
   return x == 0 ? 1 : std::sin(std::numbers::pi * x) / (std::numbers::pi * x);
 }
@@ -52,8 +54,8 @@ class Accumulator {
     const double stretch = std::max(scale, 1.0);
     const double centre = start + (index + 0.5) * scale;
     const double reach = Support(axis_.filter) * stretch;
-    const int begin = std::clamp(static_cast<int>(centre - reach + 0.5), 0, axis_.pixels - 1);
-    const int end = std::clamp(static_cast<int>(centre + reach + 0.5), begin + 1, axis_.pixels);
+    const int begin = std::clamp(Nearest(centre - reach), 0, axis_.pixels - 1);
+    const int end = std::clamp(Nearest(centre + reach), begin + 1, axis_.pixels);
     taps_.clear();
     for (int x = begin; x < end; ++x) {
       taps_.push_back(Evaluate(axis_.filter, (x - centre + 0.5) * (1 / stretch)));
