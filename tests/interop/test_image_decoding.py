@@ -118,8 +118,11 @@ def test_a_jpeg_needs_all_its_scan_data_and_nothing_after(name: str) -> None:
     scans = [match.start() for match in re.finditer(b"\xff\xda", data)]
     sizes = [*scans, *range(scans[0] + 20, len(data) - 4, 37)]
     cuts = prepare([data[:size] + end for size in sizes for end in (b"", EOI)], "stretch", (20, 20))
-    # An end marker that lands inside a header may read as a bogus value instead.
-    faults = [cut for cut in cuts if cut.outcome != "truncated" and "Bogus" not in cut.detail]
+    # An end marker that lands inside a header reads as a wrong value of that header.
+    in_header = re.compile("Bogus|Invalid component ID")
+    faults = [
+        cut for cut in cuts if cut.outcome != "truncated" and not in_header.search(cut.detail)
+    ]
     assert [(cut.outcome, cut.detail) for cut in faults] == []
 
     endings = [EOI, b"", EOI + b"<html>\xff\xc0\0", b"\xff\xc0junk", bytes(100)]

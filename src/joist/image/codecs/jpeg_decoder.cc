@@ -81,8 +81,7 @@ class JpegDecoder {
     const bool met_end_marker = info_.unread_marker == JPEG_EOI ||
                                 errors_.msg_code == JERR_SOF_NO_SOS ||
                                 errors_.msg_code == JERR_NO_IMAGE;
-    const bool used_up = past_end_ || (info_.src != nullptr && info_.src->bytes_in_buffer == 0);
-    RefuseBroken("JPEG", used_up || met_end_marker, message.data());
+    RefuseBroken("JPEG", past_end_ || met_end_marker, message.data());
   }
 
   // Where data is missing, libjpeg only warns and makes pixels up.
