@@ -7,6 +7,8 @@
 #include "joist/formats/webdataset.h"
 #include "tests/formats/fixture.h"
 
+#include "joist/base/format.h"
+
 namespace joist::formats {
 namespace {
 
@@ -47,9 +49,9 @@ TEST_F(AvroTest, EndlessRecursionIsRejected) {
 TEST_F(AvroTest, SchemaThatDoublesAtEachLevelIsRefused) {
   std::string schema = R"({"type":"record","name":"R0","fields":[]})";
   for (int i = 1; i < 60; ++i) {
-    schema = std::format(R"({{"type":"record","name":"R{}","fields":[{{"name":"a","type":{}}},)"
-                         R"({{"name":"b","type":"R{}"}}]}})",
-                         i, schema, i - 1);
+    schema = Formatted(R"({{"type":"record","name":"R{}","fields":[{{"name":"a","type":{}}},)"
+                       R"({{"name":"b","type":"R{}"}}]}})",
+                       i, schema, i - 1);
   }
   EXPECT_THAT([&] { SchemaFromAvro(schema); }, ThrowsMessage<UsageError>(HasSubstr("more than")));
 }

@@ -2,6 +2,8 @@
 
 #include "tests/formats/fixture.h"
 
+#include "joist/base/format.h"
+
 namespace joist::formats {
 namespace {
 
@@ -59,7 +61,7 @@ TEST_F(CsvTest, MissingColumnNamesTheFileAndItsColumns) {
 TEST_F(CsvTest, StrayQuoteCostsOnlyItsOwnRow) {
   for (const char* last : {"z", "\"z\""}) {
     const Contents contents =
-        Read("a.csv", std::format("id,url,caption\n1,a,\"open\n2,b,y\n3,c,{}\n", last));
+        Read("a.csv", Formatted("id,url,caption\n1,a,\"open\n2,b,y\n3,c,{}\n", last));
     EXPECT_THAT(contents.rejected, ElementsAre("2 malformed"));
     EXPECT_THAT(contents.lines, ElementsAre(3, 4));
   }
@@ -111,6 +113,13 @@ TEST_F(CsvTest, UrlListSkipsItsHeaderAndKeepsCommas) {
   EXPECT_THAT(Read("a.txt", "# mine\nURL\n a,b.jpg \n\"c,d.jpg\"\n", Manifest()).json,
               ElementsAre(R"({"id":null,"url":"a,b.jpg","caption":null})",
                           R"({"id":null,"url":"c,d.jpg","caption":null})"));
+}
+
+TEST_F(CsvTest, QuotedLookingTsvIsKeptAndPointedOut) {
+  testing::internal::CaptureStderr();
+  const Contents contents = Read("a.tsv", "a\tb\n1\t\"27\"\" wide\"\n");
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("--tsv-quoting"));
+  EXPECT_EQ(contents.rows.at(0)["b"], Value("\"27\"\" wide\""));
 }
 
 TEST_F(CsvTest, WorkbookIsNamedAsSuch) {

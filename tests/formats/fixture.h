@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <format>
 #include <functional>
 #include <memory>
 #include <string>
@@ -15,6 +14,8 @@
 #include "joist/formats/table.h"
 #include "joist/formats/writer.h"
 #include "tests/storage/scratch_folder.h"
+
+#include "joist/base/format.h"
 
 namespace joist::formats {
 
@@ -66,7 +67,7 @@ inline Contents ReadAll(const std::string& path, const ReadOptions& options = {}
   Row row;
   for (ReadStatus status; (status = reader->Next(row)) != ReadStatus::kEnd;) {
     if (status == ReadStatus::kRejected) {
-      contents.rejected.push_back(std::format("{} {}", reader->line(), reader->rejection().cause));
+      contents.rejected.push_back(Formatted("{} {}", reader->line(), reader->rejection().cause));
       continue;
     }
     contents.rows.push_back(row);

@@ -1,8 +1,14 @@
 #include "joist/formats/json.h"
 
+#include <rapidcheck.h>
+
 #include <cmath>
+#include <random>
+#include <ranges>
 
 #include "tests/formats/fixture.h"
+
+#include "joist/base/format.h"
 
 namespace joist::formats {
 namespace {
@@ -46,6 +52,31 @@ TEST_F(JsonTest, PageUrlDoesNotStandInForAMissingImageUrl) {
   EXPECT_TRUE(contents.rows[1]["url"].is_null());
 }
 
+TEST_F(JsonTest, KeysAreUnescaped) {
+  EXPECT_THAT(Read("a.jsonl", R"({"\u0075rl" : "a" })", Manifest()).json,
+              ElementsAre(R"({"id":null,"url":"a","caption":null})"));
+}
+
+TEST_F(JsonTest, BrokenLinesNeverChangeHowTheOthersAreRead) {
+  const ReadOptions options{.columns = {{"a", {}, false, Text()}}};
+  const std::string good = R"({"x": [1, {"y": "\""}], "a": "b"})";
+  EXPECT_TRUE(rc::check([&](std::uint64_t seed) {
+    std::mt19937_64 random(seed);
+    std::string whole;
+    std::vector<std::string> alone;
+    for (int i = 0; i < 12; ++i) {
+      std::string line = good;
+      if (random() % 3 == 0) line.erase(random() % line.size(), random() % 12);
+      if (random() % 6 == 0) line.insert(random() % line.size(), 1, "{}[]\",: "[random() % 8]);
+      whole += line + "\n";
+      alone.append_range(Read("line.jsonl", "{}\n" + line, options).json | std::views::drop(1));
+    }
+    const Contents together = Read("whole.jsonl", "{}\n" + whole, options);
+    RC_ASSERT(std::ranges::equal(together.json | std::views::drop(1), alone));
+    RC_ASSERT(together.rows.size() + together.rejected.size() == 13U);
+  }));
+}
+
 TEST_F(JsonTest, OneKeyMayFillTwoColumns) {
   const ReadOptions options{.columns = {{"as_text", {"n"}, true, Text()}, {"n"}}};
   EXPECT_THAT(Read("a.jsonl", R"({"n":12})", options).json,
@@ -65,8 +96,7 @@ TEST_F(JsonTest, InferredTypesHoldEveryValueSeen) {
 
 TEST_F(JsonTest, ValueThatDisagreesPastTheSampleIsRejectedNotAltered) {
   const std::string first =
-      std::format(R"({{"n":1,"x":0.5,"o":{{"a":1}},"pad":"{}"}})", std::string(900'000, ' ')) +
-      "\n";
+      Formatted(R"({{"n":1,"x":0.5,"o":{{"a":1}},"pad":"{}"}})", std::string(900'000, ' ')) + "\n";
   const Contents contents = Read("a.jsonl", Repeated(first, 20) + R"({"n":1.5}
 {"n":"1"}
 {"x":9007199254740993}

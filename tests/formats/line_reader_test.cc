@@ -4,6 +4,8 @@
 
 #include "tests/formats/fixture.h"
 
+#include "joist/base/format.h"
+
 namespace joist::formats {
 namespace {
 
@@ -14,8 +16,8 @@ std::vector<std::string> Lines(const std::string& path, const LineOptions& optio
   std::string_view line;
   for (ReadStatus status; (status = reader.Next(line)) != ReadStatus::kEnd;) {
     lines.push_back(status == ReadStatus::kRecord
-                        ? std::format("{}:{}", reader.line(), line)
-                        : std::format("{}!{}", reader.line(), reader.rejection().cause));
+                        ? Formatted("{}:{}", reader.line(), line)
+                        : Formatted("{}!{}", reader.line(), reader.rejection().cause));
   }
   return lines;
 }
@@ -64,7 +66,7 @@ TEST_F(LineReaderTest, CutOrDamagedCompressedFileIsReportedAfterItsWholeLines) {
 
 TEST_F(LineReaderTest, LongCompressedFileComesBackWhole) {
   std::string text;
-  for (int i = 1; i <= 30'000; ++i) text += std::format("{:100}\n", i);
+  for (int i = 1; i <= 30'000; ++i) text += Formatted("{:100}\n", i);
   for (const Compression compression : {Compression::kGzip, Compression::kZstd}) {
     EXPECT_TRUE(Lines(Save("a", Compressed(text, compression))) == Lines(Save("b", text)));
   }

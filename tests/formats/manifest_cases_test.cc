@@ -4,6 +4,8 @@
 
 #include "tests/formats/fixture.h"
 
+#include "joist/base/format.h"
+
 namespace joist::formats {
 namespace {
 
@@ -41,7 +43,7 @@ void ExpectCase(const std::string& path, const json& expected) {
   for (std::size_t i = 0; i < contents.rows.size(); ++i) {
     const Row& row = contents.rows[i];
     if (text(row[1]).empty()) {
-      reported.insert(std::format("{} missing_url", contents.lines[i]));
+      reported.insert(Formatted("{} missing_url", contents.lines[i]));
     } else {
       rows.push_back({row[0].is_null() ? json() : json(text(row[0])), text(row[1]), text(row[2])});
     }

@@ -12,6 +12,8 @@
 #include "joist/formats/webdataset.h"
 #include "tests/formats/fixture.h"
 
+#include "joist/base/format.h"
+
 namespace joist::formats {
 namespace {
 
@@ -75,7 +77,7 @@ std::vector<Row> RandomRows(std::size_t count, std::uint64_t seed, std::size_t r
     for (char& byte : raw) byte = static_cast<char>(random());
     const Value inner = Row(Mixed()[8].type.schema, {text()});
     rows.emplace_back(
-        Mixed(), std::vector<Value>{std::format("set/é{}", i), text(), raw,
+        Mixed(), std::vector<Value>{Formatted("set/é{}", i), text(), raw,
                                     random() % 3 == 0 ? Value() : Value(number()),
                                     static_cast<double>(random() % 4096) / 8, random() % 2 == 0,
                                     Value::List(random() % 3, number()),

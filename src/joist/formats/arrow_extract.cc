@@ -3,9 +3,9 @@
 #include <arrow/util/decimal.h>
 #include <arrow/util/float16.h>
 
-#include <format>
 #include <string>
 
+#include "joist/base/format.h"
 #include "joist/formats/arrow_values.h"
 #include "joist/formats/text.h"
 
@@ -156,7 +156,7 @@ bool ExtractValue(const arrow::Array& array, std::int64_t index, const FieldType
     case Type::STRUCT:
       return ExtractRow(As<const arrow::StructArray>(array), index, type.schema, value);
     default:
-      throw Error(std::format("the type {} is not supported", array.type()->ToString()));
+      throw Error(Formatted("the type {} is not supported", array.type()->ToString()));
   }
 }
 

@@ -2,10 +2,10 @@
 #include <arrow/type.h>
 
 #include <array>
-#include <format>
 #include <string>
 #include <vector>
 
+#include "joist/base/format.h"
 #include "joist/formats/arrow_values.h"
 #include "joist/formats/decimal.h"
 
@@ -98,7 +98,7 @@ FieldType FromArrowType(const arrow::DataType& type) {
       return FieldType::RowOf(Schema(std::move(fields)));
     }
     default:
-      throw Error(std::format("the type {} is not supported", type.ToString()));
+      throw Error(Formatted("the type {} is not supported", type.ToString()));
   }
 }
 

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <format>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/formats/handle.h"
 #include "joist/formats/reader.h"
 #include "joist/formats/varint.h"
@@ -128,7 +128,7 @@ std::unique_ptr<AvroCodec> AvroCodec::Make(std::string_view name) {
   if (name == "deflate") return std::make_unique<DeflateCodec>();
   if (name == "snappy") return std::make_unique<SnappyCodec>();
   if (name == "zstandard") return std::make_unique<ZstandardCodec>();
-  throw UsageError(std::format("the Avro codec {:?} is not supported", name),
+  throw UsageError(Formatted("the Avro codec {:?} is not supported", name),
                    {.help = "the codecs are null, deflate, snappy and zstandard"});
 }
 

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <format>
 #include <optional>
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/formats/avro.h"
 #include "joist/formats/avro_binary.h"
 #include "joist/formats/avro_codec.h"
@@ -39,7 +39,7 @@ Header ParseHeader(ByteCursor& cursor) {
 
 Header ReadHeader(Input& input, const std::string& path) {
   if (!input.Ensure(kAvroMagic.size()) || !input.window().starts_with(kAvroMagic)) {
-    throw Error(std::format("{} is not an Avro file", path));
+    throw Error(Formatted("{} is not an Avro file", path));
   }
   for (;;) {
     const std::size_t size = input.window().size();
@@ -51,7 +51,7 @@ Header ReadHeader(Input& input, const std::string& path) {
     } catch (const BadBytes&) {
       input.Ensure(2 * size);
       if (size > kMaxHeaderBytes || input.window().size() == size) {
-        throw Error(std::format("the header of {} is cut off or damaged", path));
+        throw Error(Formatted("the header of {} is cut off or damaged", path));
       }
     }
   }
@@ -84,7 +84,7 @@ class AvroReader final : public RowReader {
     try {
       if (decoder_.Next(avro_.root(), row)) return ReadStatus::kRecord;
       return Rejected(kBadEncoding,
-                      std::format("a string in the block at byte {} is not UTF-8", block_offset_));
+                      Formatted("a string in the block at byte {} is not UTF-8", block_offset_));
     } catch (const BadBytes& fault) {
       return LoseBlock(fault, records_left_ + 1);
     }
@@ -108,8 +108,7 @@ class AvroReader final : public RowReader {
     const std::optional<std::string_view> packed = TakeFrame();
     if (!packed) {
       if (SkipPastSync(ByteRange().end)) return Damaged("its length or its marker is wrong");
-      return Rejected(kTruncatedFile,
-                      std::format("the block at byte {} has no end", block_offset_));
+      return Rejected(kTruncatedFile, Formatted("the block at byte {} has no end", block_offset_));
     }
     try {
       decoder_ = AvroDecoder(codec_->Unpack(*packed));
@@ -164,12 +163,12 @@ class AvroReader final : public RowReader {
     count_ += lost - 1;
     records_left_ = 0;
     decoder_ = AvroDecoder();
-    return Damaged(std::format("{}; {} of its records are lost", fault.what(), lost));
+    return Damaged(Formatted("{}; {} of its records are lost", fault.what(), lost));
   }
 
   ReadStatus Damaged(std::string_view why) {
     return Rejected(kMalformed,
-                    std::format("the block at byte {} is damaged: {}", block_offset_, why));
+                    Formatted("the block at byte {} is damaged: {}", block_offset_, why));
   }
 
   Input input_;
@@ -194,7 +193,7 @@ std::unique_ptr<RowReader> OpenAvro(const std::string& path, const ReadOptions& 
   try {
     reader = std::make_unique<AvroReader>(std::move(input), header, options.range);
   } catch (const UsageError& error) {
-    throw Error(std::format("cannot read {}: {}", path, error.message()), error.details());
+    throw Error(Formatted("cannot read {}: {}", path, error.message()), error.details());
   }
   return Project(std::move(reader), options, path);
 }

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/formats/avro.h"
 #include "joist/formats/json.h"
 
@@ -52,7 +52,7 @@ class Parser {
   explicit Parser(std::deque<AvroType>& types) : types_(types) {}
 
   const AvroType* Parse(const Json& json, const std::string& space, int depth) {
-    if (depth > kMaxNesting) Refuse(std::format("it nests deeper than {} levels", kMaxNesting));
+    if (depth > kMaxNesting) Refuse(Formatted("it nests deeper than {} levels", kMaxNesting));
     if (json.is_array()) return Union(json, space, depth);
     if (json.is_string()) return Named(json.get<std::string>(), Json::object(), space);
     const Json& type = json.at("type");
@@ -77,7 +77,7 @@ class Parser {
     parent.weight += child->weight;
     spelled_ += child->weight;
     if (parent.weight > kMaxWeight || spelled_ > 10 * kMaxWeight) {
-      Refuse(std::format("it has more than {} types", kMaxWeight));
+      Refuse(Formatted("it has more than {} types", kMaxWeight));
     }
   }
 
@@ -113,7 +113,7 @@ class Parser {
     }
     auto known = named_.find(Qualified(name, space));
     if (known == named_.end()) known = named_.find(name);
-    if (known == named_.end()) Refuse(std::format("there is no type \"{}\"", name));
+    if (known == named_.end()) Refuse(Formatted("there is no type \"{}\"", name));
     if (!open_.contains(known->second)) return known->second;
     AvroType& type = New(AvroType::kRecursive, known->first);
     type.children = {known->second};
@@ -129,7 +129,7 @@ class Parser {
     }
     AvroType& type = Define(AvroType::kFixed, json, space);
     type.size = json.at("size").get<std::size_t>();
-    if (type.size > kMaxRecordBytes) Refuse(std::format("\"{}\" is too large", type.name));
+    if (type.size > kMaxRecordBytes) Refuse(Formatted("\"{}\" is too large", type.name));
     type.type.kind = FieldType::kBytes;
     ApplyLogical(json, type);
     return &type;
@@ -214,7 +214,7 @@ class Deriver {
     std::set<std::string> taken;
     for (const Field& field : schema.fields()) taken.insert(field.name);
     Json record = {{"type", "record"}, {"fields", Json::array()}};
-    record["name"] = records_++ == 0 ? "Row" : std::format("Row{}", records_);
+    record["name"] = records_++ == 0 ? "Row" : Formatted("Row{}", records_);
     for (const Field& field : schema.fields()) {
       std::string name = Respelled(field.name);
       Json json = {{"type", Type(field.type)}};

@@ -4,10 +4,10 @@
 #include <unicode/casemap.h>
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/formats/convert.h"
 #include "joist/formats/text.h"
 
@@ -23,14 +23,14 @@ std::span<const std::string> NamesOf(const Column& column) {
   constexpr std::size_t kListed = 50;
   std::string wanted;
   for (const std::string& name : NamesOf(column)) {
-    wanted += std::format("{}\"{}\"", wanted.empty() ? "" : " or ", name);
+    wanted += Formatted("{}\"{}\"", wanted.empty() ? "" : " or ", name);
   }
   std::string present;
   for (const Field& field : fields.first(std::min(fields.size(), kListed))) {
-    present += std::format("{}{:?}", present.empty() ? "" : ", ", Excerpt(field.name));
+    present += Formatted("{}{:?}", present.empty() ? "" : ", ", Excerpt(field.name));
   }
-  if (fields.size() > kListed) present += std::format(" and {} more", fields.size() - kListed);
-  throw UsageError(std::format("{} has no column {}", path, wanted),
+  if (fields.size() > kListed) present += Formatted(" and {} more", fields.size() - kListed);
+  throw UsageError(Formatted("{} has no column {}", path, wanted),
                    {.cause = "its columns are " + present});
 }
 
@@ -52,7 +52,7 @@ void RefuseOtherFields(std::span<const Field> fields, const Selection& selection
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (std::ranges::contains(selection.sources, i)) continue;
     throw UsageError(
-        std::format("{} has a column \"{}\" that the rows have no place for", path, fields[i].name),
+        Formatted("{} has a column \"{}\" that the rows have no place for", path, fields[i].name),
         {.cause = "they have the fields " + selection.schema.ToString(),
          .help = "name the columns to read"});
   }
@@ -178,13 +178,13 @@ const std::vector<ColumnIndex::Target>& ColumnIndex::Find(std::string_view key) 
 
 Rejection UnknownField(std::string_view name) {
   return Reject(kWrongType,
-                std::format("the field {:?} is not in the first records, which gave the schema",
-                            Excerpt(name)))
+                Formatted("the field {:?} is not in the first records, which gave the schema",
+                          Excerpt(name)))
       .error();
 }
 
 OrRejection<void> SetAbsent(const Field& field, Value& value) {
-  if (!field.type.nullable) return Reject(kWrongType, std::format("\"{}\" is missing", field.name));
+  if (!field.type.nullable) return Reject(kWrongType, Formatted("\"{}\" is missing", field.name));
   value.Mutable<std::monostate>();
   return {};
 }

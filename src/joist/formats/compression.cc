@@ -1,7 +1,6 @@
 #include "joist/formats/compression.h"
 
 #include <algorithm>
-#include <format>
 #include <new>
 #include <string>
 #include <utility>
@@ -12,6 +11,7 @@
 #include <zstd.h>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/formats/handle.h"
 #include "joist/formats/reader.h"
 #include "joist/formats/text.h"
@@ -39,7 +39,7 @@ class Decompressor : public ByteSource {
       }
     }
     return Reject(kMalformed,
-                  std::format("the compressed file is damaged ({}); the rest is lost", fault_));
+                  Formatted("the compressed file is damaged ({}); the rest is lost", fault_));
   }
 
  protected:

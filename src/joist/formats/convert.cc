@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <string>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/formats/json.h"
 #include "joist/formats/text.h"
 
@@ -128,7 +128,7 @@ std::optional<double> ParseDouble(std::string_view text) {
   const auto value = ParseNumber<double>(text);
   const bool rounded = value && std::abs(*value) > kLargestSureInteger &&
                        text.find_first_not_of("-0123456789") == std::string_view::npos &&
-                       std::format("{:.0f}", *value) != text;
+                       Formatted("{:.0f}", *value) != text;
   return rounded ? std::nullopt : value;
 }
 
@@ -147,7 +147,7 @@ OrRejection<void> ParseText(std::string_view text, const Field& field, Value& va
   }
   text = Trim(text);
   std::optional<Value> parsed = text.empty() && type.nullable ? Value() : Parsed(text, type);
-  if (!parsed) return RejectValue(std::format("{:?}", Excerpt(text)), field);
+  if (!parsed) return RejectValue(Formatted("{:?}", Excerpt(text)), field);
   value = std::move(*parsed);
   return {};
 }
@@ -156,7 +156,7 @@ OrRejection<void> Convert(Value& value, const FieldType& from, const Field& to, 
   if (ConvertValue(value, from, to.type, lossy)) return {};
   if (value.is_null()) return RejectValue("null", to);
   if (from.kind == FieldType::kBytes && to.type.kind == FieldType::kString) {
-    return Reject(kBadEncoding, std::format("\"{}\" is not valid UTF-8", to.name));
+    return Reject(kBadEncoding, Formatted("\"{}\" is not valid UTF-8", to.name));
   }
   // A nested value may be partly converted by now, so that neither type describes it.
   if (IsNested(from.kind)) return RejectValue("a value of type " + from.ToString(), to);
@@ -166,27 +166,27 @@ OrRejection<void> Convert(Value& value, const FieldType& from, const Field& to, 
 }
 
 std::unexpected<Rejection> RejectValue(std::string_view shown, const Field& field) {
-  return Reject(kWrongType, std::format("\"{}\" holds {}, which does not fit its type {}",
-                                        field.name, shown, field.type.ToString()));
+  return Reject(kWrongType, Formatted("\"{}\" holds {}, which does not fit its type {}", field.name,
+                                      shown, field.type.ToString()));
 }
 
 void ThrowMisfit(const Value& value, std::string_view field) {
   std::string shown = "null";
   if (const auto* text = std::get_if<std::string>(&value.variant())) {
-    shown = std::format("{:?}", Excerpt(*text));
+    shown = Formatted("{:?}", Excerpt(*text));
   } else if (const auto* integer = std::get_if<std::int64_t>(&value.variant())) {
     shown = std::to_string(*integer);
   } else if (!value.is_null()) {
     shown = "this value";
   }
-  throw Error(std::format("cannot write {} to the field \"{}\"", shown, field),
+  throw Error(Formatted("cannot write {} to the field \"{}\"", shown, field),
               {.cause = "the field's type does not allow it"});
 }
 
 void CheckSchema(const Row& row, Schema schema) {
   if (row.schema() == schema) return;
-  throw Error(std::format("cannot write a row of {} to a file of {}", row.schema().ToString(),
-                          schema.ToString()));
+  throw Error(Formatted("cannot write a row of {} to a file of {}", row.schema().ToString(),
+                        schema.ToString()));
 }
 
 }  // namespace joist::formats

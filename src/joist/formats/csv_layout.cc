@@ -1,7 +1,6 @@
 #include "joist/formats/csv_layout.h"
 
 #include <algorithm>
-#include <format>
 #include <optional>
 #include <tuple>
 #include <unordered_map>
@@ -9,6 +8,7 @@
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/formats/columns.h"
 #include "joist/formats/text.h"
 #include "joist/formats/text_file.h"
@@ -64,7 +64,7 @@ class LayoutFinder {
     for (std::string_view line;;) {
       const ReadStatus status = lines_.Next(line);
       if (status == ReadStatus::kRejected && !seen_text_) {
-        throw UsageError(std::format("cannot read the first line of {}", path_),
+        throw UsageError(Formatted("cannot read the first line of {}", path_),
                          {.cause = lines_.rejection().detail});
       }
       if (status != ReadStatus::kRecord) return false;
@@ -200,9 +200,9 @@ std::vector<Field> FieldsOfHeader(const std::vector<std::string>& names) {
   std::unordered_set<std::string> taken;
   std::unordered_map<std::string, int> uses;
   for (const std::string& name : names) {
-    const std::string stem = name.empty() ? std::format("column_{}", fields.size() + 1) : name;
+    const std::string stem = name.empty() ? Formatted("column_{}", fields.size() + 1) : name;
     std::string unique = stem;
-    while (!taken.insert(unique).second) unique = std::format("{}_{}", stem, ++uses[stem] + 1);
+    while (!taken.insert(unique).second) unique = Formatted("{}_{}", stem, ++uses[stem] + 1);
     fields.push_back({std::move(unique), Text()});
   }
   return fields;

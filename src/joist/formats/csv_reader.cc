@@ -2,10 +2,10 @@
 #include <absl/strings/match.h>
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/base/log.h"
 #include "joist/formats/columns.h"
 #include "joist/formats/convert.h"
@@ -18,6 +18,9 @@ namespace joist::formats {
 namespace {
 
 constexpr std::string_view kNotUtf8 = "the line is not valid UTF-8; --encoding names another";
+
+constexpr std::string_view kQuotingHint =
+    "quotes in TSV are read as text; if they enclose fields, pass --tsv-quoting";
 
 // A line cannot be told from the inside of a quoted field without reading all before it.
 ByteRange SafeRange(const ReadOptions& options, const CsvDialect& dialect) {
@@ -50,8 +53,8 @@ class CsvReader final : public RowReader {
     sources_ = std::move(selection.sources);
     options_.columns = std::move(selection.columns);
     if (layout_.title_lines > 0 && options.range.begin == 0) {
-      Warn(std::format("{}: passed over {} line{} above the header", path, layout_.title_lines,
-                       layout_.title_lines == 1 ? "" : "s"));
+      Warn(Formatted("{}: passed over {} line{} above the header", path, layout_.title_lines,
+                     layout_.title_lines == 1 ? "" : "s"));
     }
   }
 
@@ -120,12 +123,28 @@ class CsvReader final : public RowReader {
     return Rejected(kMalformed, std::move(detail));
   }
 
+  // A TSV file that was not said to be quoted, or not to be.
+  bool QuotingInDoubt() const { return !layout_.dialect.quoting && !options_.quoting; }
+
+  // Such a field is valid as it stands, so it is kept, but it is likely not what was meant.
+  void WarnOfQuotedField() {
+    for (std::size_t i = 0; i < splitter_.size() && !warned_; ++i) {
+      const std::string_view text = splitter_.raw(i);
+      warned_ = text.size() > 4 && text.starts_with('"') && text.ends_with('"') &&
+                text.substr(1, text.size() - 2).contains("\"\"");
+      if (warned_) Warn(Formatted("{}:{}: {}", path_, line(), kQuotingHint));
+    }
+  }
+
   ReadStatus Decode(Row& row) {
     const std::size_t count = splitter_.size();
     if (count < layout_.names.size() || count > layout_.width || !EmptyFrom(layout_.names.size())) {
-      return Malformed(std::format("the row has {} field{} where {} are expected", count,
-                                   count == 1 ? "" : "s", layout_.names.size()));
+      const bool quoted = QuotingInDoubt() && splitter_.record().contains('"');
+      return Malformed(Formatted("the row has {} field{} where {} are expected{}{}", count,
+                                 count == 1 ? "" : "s", layout_.names.size(), quoted ? "; " : "",
+                                 quoted ? kQuotingHint : ""));
     }
+    if (QuotingInDoubt()) WarnOfQuotedField();
     if (!IsUtf8(splitter_.record())) {
       return Rejected(kBadEncoding, std::string(kNotUtf8));
     }
@@ -156,6 +175,7 @@ class CsvReader final : public RowReader {
   LineReader lines_;
   CsvSplitter splitter_;
   std::vector<std::optional<std::size_t>> sources_;
+  bool warned_ = false;
 };
 
 class UrlListReader final : public RowReader {

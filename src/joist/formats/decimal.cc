@@ -1,8 +1,8 @@
 #include "joist/formats/decimal.h"
 
 #include <algorithm>
-#include <format>
 
+#include "joist/base/format.h"
 #include "joist/formats/text.h"
 
 namespace joist::formats {
@@ -31,7 +31,7 @@ std::optional<DecimalType> DecimalType::FromLogical(std::string_view logical) {
   return DecimalType{precision, scale};
 }
 
-std::string DecimalType::logical() const { return std::format("decimal({},{})", precision, scale); }
+std::string DecimalType::logical() const { return Formatted("decimal({},{})", precision, scale); }
 
 std::optional<std::string> DecimalType::ToText(std::string_view bytes) const {
   bytes = Shortest(bytes);
@@ -39,7 +39,7 @@ std::optional<std::string> DecimalType::ToText(std::string_view bytes) const {
   const bool negative = !bytes.empty() && (bytes[0] & 0x80) != 0;
   Unscaled value = negative ? ~Unscaled{0} : 0;
   for (const char byte : bytes) value = value << 8 | static_cast<unsigned char>(byte);
-  std::string text = std::format("{:0{}}", negative ? -value : value, scale + 1);
+  std::string text = Formatted("{:0{}}", negative ? -value : value, scale + 1);
   if (scale > 0) text.insert(text.size() - scale, ".");
   return negative ? "-" + text : text;
 }

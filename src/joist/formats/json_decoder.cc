@@ -3,8 +3,8 @@
 #include <absl/strings/escaping.h>
 
 #include <algorithm>
-#include <format>
 
+#include "joist/base/format.h"
 #include "joist/formats/json.h"
 
 namespace joist::formats {
@@ -107,12 +107,12 @@ void DecodeRow(simdjson::ondemand::object json, Schema schema, bool lossy, Value
       DecodeJson(member.value(), schema[*index].type, lossy, row[*index]);
       next = *index + 1;
     } else if (!lossy) {
-      throw JsonMisfit(std::format("an object with the key {:?}", Excerpt(name)));
+      throw JsonMisfit(Formatted("an object with the key {:?}", Excerpt(name)));
     }
   }
   for (std::size_t i = 0; i < row.size(); ++i) {
     if (row[i].is_null() && !schema[i].type.nullable) {
-      throw JsonMisfit(std::format("an object without \"{}\"", schema[i].name));
+      throw JsonMisfit(Formatted("an object without \"{}\"", schema[i].name));
     }
   }
 }
@@ -141,7 +141,7 @@ void DecodeJson(JsonValue json, const FieldType& type, bool lossy, Value& out) {
 
 void DecodeJsonText(std::string_view text, const FieldType& type, bool lossy, Value& out) {
   // Within an array, a scalar is a value like any other.
-  std::string padded = std::format("[{}]", text);
+  std::string padded = Formatted("[{}]", text);
   const std::size_t size = padded.size();
   padded.append(simdjson::SIMDJSON_PADDING, ' ');
   simdjson::ondemand::parser parser;
@@ -169,12 +169,14 @@ Rejection JsonRejection(simdjson::error_code error, std::string_view text) {
     why = "a comma follows the object";
   } else if (!text.ends_with('}')) {
     why = "it does not end with }";
+  } else if (Trim(text.substr(0, text.size() - 1)).ends_with(',')) {
+    why = "a comma follows its last value";
   } else if (error == simdjson::TRAILING_CONTENT) {
     why = "more follows the object";
   } else if (error == simdjson::STRING_ERROR || error == simdjson::UNESCAPED_CHARS) {
     why = "a string holds a bad escape or a bare control character";
   }
-  return Reject(kMalformed, std::format("the line is not one JSON object: {}", why)).error();
+  return Reject(kMalformed, Formatted("the line is not one JSON object: {}", why)).error();
 }
 
 OrRejection<Value> ParseJson(std::string_view text, const FieldType& type) {
@@ -184,7 +186,7 @@ OrRejection<Value> ParseJson(std::string_view text, const FieldType& type) {
     return value;
   } catch (const JsonMisfit& misfit) {
     return Reject(kWrongType,
-                  std::format("{} does not fit the type {}", misfit.shown, type.ToString()));
+                  Formatted("{} does not fit the type {}", misfit.shown, type.ToString()));
   } catch (const simdjson::simdjson_error& error) {
     return Reject(kMalformed, error.what());
   }

@@ -1,19 +1,19 @@
 #include "joist/formats/json_sample.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <utility>
 #include <vector>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/formats/json_decoder.h"
 #include "joist/formats/text_file.h"
 
 namespace joist::formats {
 namespace {
 
-constexpr std::int64_t kLeastRecords = 1000;
+constexpr std::uint64_t kLeastBytes = 256 * kKiB;
 constexpr std::uint64_t kSampleBytes = 16 * kMiB;
 constexpr std::size_t kMaxColumns = 10'000;
 // An object with more keys than this is a dictionary, not a record, and is kept as JSON text.
@@ -124,11 +124,11 @@ class Sampler {
       if (shape != nullptr) shape->Add(member.value(), 1);
     }
     NoteRivals();
-    ++records_;
   }
 
+  // Whether more records could tell nothing that is needed.
   bool Satisfied() const {
-    if (records_ < kLeastRecords || options_.columns.empty()) return false;
+    if (options_.columns.empty()) return false;
     for (std::size_t i = 0; i < seen_.size(); ++i) {
       const Column& column = options_.columns[i];
       if (!column.type || (column.required && !seen_[i].present)) return false;
@@ -185,7 +185,6 @@ class Sampler {
   std::vector<Shape> shapes_;
   std::vector<Seen> seen_;
   std::vector<std::pair<std::size_t, std::size_t>> ranks_;  // Column and alternative.
-  std::int64_t records_ = 0;
 };
 
 void RefuseOtherJson(const std::string& path, const ReadOptions& options) {
@@ -194,11 +193,11 @@ void RefuseOtherJson(const std::string& path, const ReadOptions& options) {
   const std::string_view head = Trim(WithoutByteOrderMark(input.window().substr(0, kKiB)));
   const std::string_view rest = Trim(head.substr(head.empty() ? 0 : 1));
   if (head.starts_with('[') && (rest.starts_with('{') || rest == "]")) {
-    throw UsageError(std::format("{} is one JSON array, not JSON Lines", path),
+    throw UsageError(Formatted("{} is one JSON array, not JSON Lines", path),
                      {.help = "write one object a line, as `jq -c '.[]' FILE` does"});
   }
   if (Trim(head.substr(0, head.find('\n'))) == "{" && rest.starts_with('"')) {
-    throw UsageError(std::format("{} is indented JSON, not JSON Lines", path),
+    throw UsageError(Formatted("{} is indented JSON, not JSON Lines", path),
                      {.help = "write one object a line, as `jq -c . FILE` does"});
   }
 }
@@ -210,7 +209,7 @@ Selection SampleJsonLines(const std::string& path, const ReadOptions& options) {
   RefuseOtherJson(path, options);
   Sampler sampler(options);
   std::string_view line;
-  while (!sampler.Satisfied() && lines.next_offset() < kSampleBytes) {
+  while (lines.next_offset() < (sampler.Satisfied() ? kLeastBytes : kSampleBytes)) {
     const ReadStatus status = lines.Next(line);
     if (status == ReadStatus::kEnd) break;
     if (status == ReadStatus::kRejected || Trim(line).empty()) continue;

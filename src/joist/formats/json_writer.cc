@@ -3,8 +3,8 @@
 
 #include <cmath>
 #include <cstring>
-#include <format>
 
+#include "joist/base/format.h"
 #include "joist/formats/convert.h"
 #include "joist/formats/json.h"
 #include "joist/formats/text.h"
@@ -45,7 +45,7 @@ std::size_t AppendSpecial(std::string_view text, std::string& out) {
   if (code < 0) {
     out += "\xEF\xBF\xBD";
   } else if (code < 0x20) {
-    out += std::format("\\u{:04x}", code);
+    out += Formatted("\\u{:04x}", code);
   } else {
     out += text.substr(0, length);
   }

@@ -1,13 +1,13 @@
 #include "joist/formats/line_reader.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <mutex>
 #include <string>
 #include <tuple>
 #include <utility>
 
+#include "joist/base/format.h"
 #include "joist/formats/text.h"
 
 namespace joist::formats {
@@ -99,8 +99,8 @@ ReadStatus LineReader::NextSlowly(std::string_view& line) {
   const std::optional<std::size_t> size = ReadToLineEnd(0);
   if (!size) {
     DiscardLine(ByteRange().end);
-    rejection_ = Reject(kLineTooLong, std::format("the line is longer than the limit of {}",
-                                                  FormatBytes(max_line_bytes_)))
+    rejection_ = Reject(kLineTooLong, Formatted("the line is longer than the limit of {}",
+                                                FormatBytes(max_line_bytes_)))
                      .error();
     return ReadStatus::kRejected;
   }

@@ -41,10 +41,10 @@ class LineReader {
   // The next lines that are at hand, each with its LF, up to about `bytes`. Empty when the next
   // line needs Next(). They are valid like a line, and stay unread until Skip().
   std::string_view Peek(std::size_t bytes);
-  // Passes over the first `lines` lines of what Peek() gave, which take up `bytes`.
-  void Skip(std::size_t bytes, std::int64_t lines) {
+  // Passes over the next of those lines, which takes up `bytes`.
+  void Skip(std::size_t bytes) {
     input_.Consume(bytes);
-    count_ += lines;
+    ++count_;
   }
 
   // Joins the following line to the current one, with the line end between them. False at the

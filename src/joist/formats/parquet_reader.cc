@@ -7,11 +7,11 @@
 #include <parquet/arrow/schema.h>
 
 #include <algorithm>
-#include <format>
 #include <set>
 #include <utility>
 #include <vector>
 
+#include "joist/base/format.h"
 #include "joist/formats/arrow_values.h"
 #include "joist/formats/columns.h"
 #include "joist/formats/parquet.h"
@@ -81,7 +81,7 @@ std::unique_ptr<parquet::arrow::FileReader> OpenFile(const std::shared_ptr<Arrow
 }
 
 void AddLeaves(const parquet::arrow::SchemaField& field, int depth, std::vector<int>& leaves) {
-  if (depth > kMaxNesting) throw Error(std::format("it nests deeper than {} levels", kMaxNesting));
+  if (depth > kMaxNesting) throw Error(Formatted("it nests deeper than {} levels", kMaxNesting));
   if (field.is_leaf()) leaves.push_back(field.column_index);
   for (const auto& child : field.children) AddLeaves(child, depth + 1, leaves);
 }
@@ -98,7 +98,7 @@ class ParquetReader final : public RowReader {
       throw;
     } catch (const std::exception& error) {
       input_->RethrowFailure();
-      throw Error(std::format("cannot read {} as Parquet", path), {.cause = error.what()});
+      throw Error(Formatted("cannot read {} as Parquet", path), {.cause = error.what()});
     }
   }
 
@@ -111,7 +111,7 @@ class ParquetReader final : public RowReader {
         batches_.reset();
         line_ = std::exchange(rows_before_, group_end_) + 1;
         return Rejected(kMalformed,
-                        std::format("rows {} to {} are lost: {}", line_, group_end_, error.what()));
+                        Formatted("rows {} to {} are lost: {}", line_, group_end_, error.what()));
       }
     }
     const std::int64_t index = index_++;
@@ -120,7 +120,7 @@ class ParquetReader final : public RowReader {
     const std::span<const Field> fields = schema().fields();
     for (std::size_t i = 0; i < fields.size(); ++i) {
       if (!ExtractValue(*arrays_[i], index, fields[i].type, row[i])) {
-        return Rejected(kBadEncoding, std::format("\"{}\" is not valid UTF-8", fields[i].name));
+        return Rejected(kBadEncoding, Formatted("\"{}\" is not valid UTF-8", fields[i].name));
       }
     }
     return ReadStatus::kRecord;

@@ -9,9 +9,9 @@
 #include <parquet/arrow/writer.h>
 #include <parquet/properties.h>
 
-#include <format>
 #include <utility>
 
+#include "joist/base/format.h"
 #include "joist/formats/arrow_values.h"
 #include "joist/formats/convert.h"
 #include "joist/formats/parquet.h"
@@ -60,7 +60,7 @@ arrow::Compression::type CodecNamed(const std::string& name) {
   if (name == "snappy") return arrow::Compression::SNAPPY;
   if (name == "gzip") return arrow::Compression::GZIP;
   if (name == "zstd") return arrow::Compression::ZSTD;
-  throw UsageError(std::format("the Parquet codec \"{}\" is not supported", name),
+  throw UsageError(Formatted("the Parquet codec \"{}\" is not supported", name),
                    {.help = "the codecs are none, snappy, gzip and zstd"});
 }
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/formats/avro.h"
 #include "joist/formats/compression.h"
 #include "joist/formats/csv.h"
@@ -97,7 +97,7 @@ std::unique_ptr<RowWriter> MakeTableWriter(Format format, storage::OutputStream&
   if (format == Format::kAvro) return MakeAvroWriter(out, schema);
   if (format == Format::kTfRecord) return MakeTfRecordWriter(out);
   if (format == Format::kWebDataset) return MakeWebDatasetWriter(out, schema);
-  throw UsageError(std::format("cannot write {} files", FormatName(format)));
+  throw UsageError(Formatted("cannot write {} files", FormatName(format)));
 }
 
 }  // namespace joist::formats

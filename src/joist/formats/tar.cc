@@ -4,10 +4,10 @@
 #include <archive_entry.h>
 
 #include <exception>
-#include <format>
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/formats/handle.h"
 #include "joist/formats/input.h"
 #include "joist/formats/reader.h"
@@ -45,7 +45,7 @@ struct TarReader::State {
     stopped = true;
     if (auto damage = input.TakeDamage()) return std::unexpected(std::move(*damage));
     if (exhausted) return Reject(kTruncatedFile, "the archive is cut off");
-    return Reject(kMalformed, std::format("the archive is damaged ({}); the rest is lost", why));
+    return Reject(kMalformed, Formatted("the archive is damaged ({}); the rest is lost", why));
   }
 
   // A whole archive ends with blocks of zeros, and a compressed one with its checksum.
@@ -76,7 +76,7 @@ TarReader::TarReader(const std::string& path) : state_(std::make_unique<State>(p
   archive_read_set_format_option(tar, "tar", "mac-ext", nullptr);
   if (archive_read_open(tar, state_.get(), nullptr, State::Supply, nullptr) != ARCHIVE_OK) {
     if (state_->failure) std::rethrow_exception(state_->failure);
-    throw Error(std::format("{} is not a tar archive", path), {.cause = std::string(ErrorOf(tar))});
+    throw Error(Formatted("{} is not a tar archive", path), {.cause = std::string(ErrorOf(tar))});
   }
 }
 
@@ -104,7 +104,7 @@ const std::string& TarReader::name() const { return state_->name; }
 OrRejection<void> TarReader::Read(std::string& contents) {
   State& state = *state_;
   if (std::cmp_greater(state.size, kMaxRecordBytes)) {
-    return state.Stop(std::format("a file is over the limit of {}", FormatBytes(kMaxRecordBytes)));
+    return state.Stop(Formatted("a file is over the limit of {}", FormatBytes(kMaxRecordBytes)));
   }
   contents.clear();
   while (std::ssize(contents) < state.size) {

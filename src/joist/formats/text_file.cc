@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/formats/handle.h"
 
 namespace joist::formats {
@@ -35,7 +35,7 @@ class Transcoder final : public ByteSource {
     ucnv_setToUCallBack(from_.get(), MarkBadInput, nullptr, nullptr, nullptr, &status);
     ucnv_setSubstChars(to_.get(), "\xFF", 1, &status);
     if (U_FAILURE(status)) {
-      throw UsageError(std::format("there is no encoding \"{}\"", encoding),
+      throw UsageError(Formatted("there is no encoding \"{}\"", encoding),
                        {.help = "use a name such as utf-16, windows-1252, latin1 or shift_jis"});
     }
   }
@@ -83,8 +83,8 @@ std::string_view WideEncoding(std::string_view head) {
 
 void RefuseUnlessText(const std::string& path, std::string_view head) {
   if (const std::string_view wide = WideEncoding(head); !wide.empty()) {
-    throw UsageError(std::format("{} is encoded as {}", path, wide),
-                     {.help = std::format("pass --encoding {}, or save it as UTF-8", wide)});
+    throw UsageError(Formatted("{} is encoded as {}", path, wide),
+                     {.help = Formatted("pass --encoding {}, or save it as UTF-8", wide)});
   }
   static constexpr std::pair<std::string_view, std::string_view> kSignatures[] = {
       {"PK\x03\x04", "a ZIP archive or an Excel workbook"},
@@ -95,7 +95,7 @@ void RefuseUnlessText(const std::string& path, std::string_view head) {
       {"version https://git-lfs", "a Git LFS pointer to a file that was not downloaded"}};
   for (const auto& [signature, what] : kSignatures) {
     if (!head.starts_with(signature)) continue;
-    throw UsageError(std::format("{} is {}", path, what),
+    throw UsageError(Formatted("{} is {}", path, what),
                      {.help = "a text table must be plain, gzip or zstd"});
   }
 }

@@ -1,7 +1,8 @@
-#include <format>
+#include <algorithm>
 #include <map>
 #include <utility>
 
+#include "joist/base/format.h"
 #include "joist/formats/convert.h"
 #include "joist/formats/keyed_reader.h"
 #include "joist/formats/text.h"
@@ -107,12 +108,18 @@ OrRejection<void> Store(const Feature& feature, const Field& field, Value& value
   }
   const std::size_t count = feature.Decode([&](std::size_t) -> Value& { return value; });
   if (count == 0) return SetAbsent(field, value);
-  if (count > 1) return RejectValue(std::format("{} values", count), field);
+  if (count > 1) return RejectValue(Formatted("{} values", count), field);
   return item.kind == type.kind ? OrRejection<void>() : Convert(value, item, field);
 }
 
 // The features of the first records, in the order in which they appear.
-std::vector<Field> SampleFeatures(const std::string& path) {
+std::vector<Field> SampleFeatures(const std::string& path, const ReadOptions& options) {
+  const auto typed = [](const Column& column) { return column.type.has_value(); };
+  // The first range has checked the columns for the others.
+  if (options.range.begin > 0 && !options.columns.empty() &&
+      std::ranges::all_of(options.columns, typed)) {
+    return {};
+  }
   std::vector<Field> fields;
   std::map<std::string, std::size_t, std::less<>> positions;
   Value scratch;
@@ -142,7 +149,7 @@ std::vector<Field> SampleFeatures(const std::string& path) {
 class ExampleReader final : public KeyedReader {
  public:
   ExampleReader(const std::string& path, const ReadOptions& options)
-      : KeyedReader(Select(SampleFeatures(path), options, path), options),
+      : KeyedReader(Select(SampleFeatures(path, options), options, path), options),
         records_(path, options.range) {}
 
   ReadStatus Next(Row& row) override {
@@ -160,7 +167,7 @@ class ExampleReader final : public KeyedReader {
         });
       });
     } catch (const BadBytes& fault) {
-      return Rejected(kMalformed, std::format("the record is no tf.Example: {}", fault.what()));
+      return Rejected(kMalformed, Formatted("the record is no tf.Example: {}", fault.what()));
     }
     return filled ? EndRow(row) : Rejected(filled.error());
   }

@@ -3,9 +3,9 @@
 #include <absl/crc/crc32c.h>
 
 #include <bit>
-#include <format>
 #include <utility>
 
+#include "joist/base/format.h"
 #include "joist/formats/varint.h"
 
 namespace joist::formats {
@@ -77,8 +77,8 @@ ReadStatus TfRecordReader::Next(std::string_view& payload) {
   }
   const auto size = ByteCursor(input_.window()).Fixed<std::uint64_t>();
   if (size > kMaxRecordBytes) {
-    return Stop(kMalformed, std::format("is over the limit of {}; the rest is lost",
-                                        FormatBytes(kMaxRecordBytes)));
+    return Stop(kMalformed, Formatted("is over the limit of {}; the rest is lost",
+                                      FormatBytes(kMaxRecordBytes)));
   }
   if (!input_.Ensure(kHeaderBytes + size + kChecksumBytes)) {
     return Stop(kTruncatedFile, "is cut off");
@@ -88,7 +88,7 @@ ReadStatus TfRecordReader::Next(std::string_view& payload) {
   payload = rest.substr(0, size);
   if (IsChecked(rest, size)) return ReadStatus::kRecord;
   rejection_ =
-      Reject(kMalformed, std::format("the record at byte {} fails its checksum", record_offset_))
+      Reject(kMalformed, Formatted("the record at byte {} fails its checksum", record_offset_))
           .error();
   return ReadStatus::kRejected;
 }
@@ -96,7 +96,7 @@ ReadStatus TfRecordReader::Next(std::string_view& payload) {
 ReadStatus TfRecordReader::Stop(std::string_view cause, std::string_view fault) {
   end_ = 0;
   rejection_ = input_.TakeDamage().value_or(
-      Reject(cause, std::format("the record at byte {} {}", record_offset_, fault)).error());
+      Reject(cause, Formatted("the record at byte {} {}", record_offset_, fault)).error());
   return ReadStatus::kRejected;
 }
 

@@ -1,11 +1,11 @@
 #include "joist/formats/webdataset.h"
 
 #include <algorithm>
-#include <format>
 #include <optional>
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/formats/convert.h"
 #include "joist/formats/json.h"
 #include "joist/formats/keyed_reader.h"
@@ -91,8 +91,8 @@ class WebDatasetReader final : public KeyedReader {
 
   OrRejection<void> TakeMember(Row& row) {
     if (std::ranges::contains(seen_, member_->field) || seen_.size() > kSampledFiles) {
-      return Reject(kMalformed, std::format("the sample has {:?} twice, or over {} files",
-                                            tar_.name(), kSampledFiles));
+      return Reject(kMalformed, Formatted("the sample has {:?} twice, or over {} files",
+                                          tar_.name(), kSampledFiles));
     }
     seen_.push_back(member_->field);
     if (auto read = tar_.Read(contents_); !read) return read;
@@ -123,7 +123,7 @@ class WebDatasetWriter final : public RowWriter {
       std::string name = AsciiLower(field.name);
       if (name.empty() || name.contains('/') || name.contains('\0') ||
           std::ranges::contains(taken, name)) {
-        throw UsageError(std::format("the field {:?} cannot name a WebDataset member", field.name));
+        throw UsageError(Formatted("the field {:?} cannot name a WebDataset member", field.name));
       }
       taken.push_back(std::move(name));
     }
@@ -162,7 +162,7 @@ class WebDatasetWriter final : public RowWriter {
   }
 
   [[noreturn]] void Refuse(std::string cause) const {
-    throw Error(std::format("cannot write the WebDataset sample {:?}", key_),
+    throw Error(Formatted("cannot write the WebDataset sample {:?}", key_),
                 {.cause = std::move(cause)});
   }
 

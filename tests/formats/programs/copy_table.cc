@@ -6,14 +6,14 @@
 // status 3. Settings: codec, avro_schema, huggingface, encoding, pieces (reads IN as that many
 // byte ranges), and text and keep (a wanted column each, with alternatives between commas).
 
-#include <cstdio>
+#include <iostream>
 #include <map>
-#include <print>
 #include <ranges>
 #include <string>
 #include <vector>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/formats/avro.h"
 #include "joist/formats/compression.h"
 #include "joist/formats/parquet.h"
@@ -24,9 +24,7 @@ namespace {
 
 class StandardOutput final : public storage::OutputStream {
  public:
-  void Write(std::string_view bytes) override {
-    std::fwrite(bytes.data(), 1, bytes.size(), stdout);
-  }
+  void Write(std::string_view bytes) override { std::cout << bytes; }
   void Close() override {}
 };
 
@@ -97,7 +95,7 @@ int Copy(Arguments arguments) {
         continue;
       }
       const Rejection& why = reader->rejection();
-      std::println(stderr, "{}: {}: {}", reader->line(), why.cause, why.detail);
+      std::cerr << Formatted("{}: {}: {}\n", reader->line(), why.cause, why.detail);
       status = 3;
     }
   }
@@ -113,7 +111,7 @@ int main(int argc, char** argv) {
   try {
     return joist::formats::Copy(joist::formats::Parse({argv + 1, argv + argc}));
   } catch (const joist::Error& error) {
-    std::println(stderr, "error: {}", error.what());
+    std::cerr << "error: " << error.what() << '\n';
     return 1;
   }
 }

@@ -1,8 +1,8 @@
 #include "joist/transforms/io/file_read.h"
 
 #include <algorithm>
-#include <format>
 
+#include "joist/base/format.h"
 #include "joist/base/units.h"
 #include "joist/formats/compression.h"
 #include "joist/transforms/core/create.h"
@@ -11,7 +11,7 @@ namespace joist::internal {
 
 ReadInput InputOf(Pipeline& pipeline, const std::string& pattern, bool keep_errors) {
   if (pattern.empty()) {
-    throw UsageError(std::format("{} was given no files", pipeline.scope()),
+    throw UsageError(Formatted("{} was given no files", pipeline.scope()),
                      {.help = "name a file, folder or glob, or apply it to a collection of files"});
   }
   const std::vector<SourceFile> files = ListFiles(pipeline, pattern);
@@ -22,7 +22,7 @@ ReadInput InputOf(const PCollection<SourceFile>& files, const std::string& patte
                   bool keep_errors) {
   if (!pattern.empty()) {
     throw UsageError(
-        std::format("{} has both a pattern and a collection of files", files.pipeline().scope()));
+        Formatted("{} has both a pattern and a collection of files", files.pipeline().scope()));
   }
   return {files, {}, keep_errors};
 }
@@ -37,9 +37,9 @@ std::int64_t PieceBytes(const SourceFile& file, const Context& context) {
 void Report(const SourceFile& file, std::int64_t line, const Rejection& why, bool keep_errors,
             Output<BadRecord>& errors) {
   if (!keep_errors) {
-    throw Error(std::format("cannot read a record of {}", file.path),
-                {.at = line > 0 ? std::format("{}:{}", file.path, line) : "",
-                 .cause = std::format("{} ({})", why.detail, why.cause),
+    throw Error(Formatted("cannot read a record of {}", file.path),
+                {.at = line > 0 ? Formatted("{}:{}", file.path, line) : "",
+                 .cause = Formatted("{} ({})", why.detail, why.cause),
                  .help = "mend the file, or take bad records as an output with WithErrors()"});
   }
   errors({file.path, line, why.cause, why.detail});

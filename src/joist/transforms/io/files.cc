@@ -1,10 +1,10 @@
 #include "joist/transforms/io/files.h"
 
 #include <cstdlib>
-#include <format>
 #include <map>
 #include <utility>
 
+#include "joist/base/format.h"
 #include "joist/base/log.h"
 #include "joist/storage/file_system.h"
 #include "joist/transforms/core/create.h"
@@ -28,7 +28,7 @@ struct WatchFn {
       const auto size = static_cast<std::int64_t>(file.size);
       if (const auto known = before.find(file.path); known != before.end()) {
         if (known->second != size) {
-          Warn(std::format("{} changed after it was read, and is not read again", file.path));
+          Warn(Formatted("{} changed after it was read, and is not read again", file.path));
         }
       } else if (IsSettled(file, now)) {
         out.At(now, {file.path, size});

@@ -1,9 +1,9 @@
 #include "joist/transforms/io/register.h"
 
-#include <format>
 #include <functional>
 #include <utility>
 
+#include "joist/base/format.h"
 #include "joist/transforms/core/map.h"
 #include "joist/transforms/io/io.h"
 
@@ -31,7 +31,7 @@ PCollection<Row> AsRows(const PCollection<std::string>& input, const std::string
 
 char DelimiterOf(const Row& config) {
   const std::string& text = config["delimiter"].AsString();
-  if (text.size() != 1) throw UsageError(std::format("the delimiter {:?} is not one byte", text));
+  if (text.size() != 1) throw UsageError(Formatted("the delimiter {:?} is not one byte", text));
   return text[0];
 }
 

@@ -1,12 +1,12 @@
 #include "joist/transforms/io/shard_names.h"
 
 #include <algorithm>
-#include <format>
 #include <optional>
 #include <random>
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/storage/path.h"
 
 namespace joist::internal {
@@ -61,17 +61,17 @@ ShardNames::ShardNames(const std::string& prefix, std::string suffix)
 std::string ShardNames::Label(Window window, Pane pane) {
   std::string label;
   if (!window.is_global())
-    label = std::format("-{}-{}", ToString(window.start), ToString(window.end));
-  if (!pane.is_first || !pane.is_last) label += std::format("-pane-{}", pane.index);
+    label = Formatted("-{}-{}", ToString(window.start), ToString(window.end));
+  if (!pane.is_first || !pane.is_last) label += Formatted("-pane-{}", pane.index);
   return label;
 }
 
 std::string ShardNames::Path(std::string_view label, std::int64_t shard, std::int64_t count) const {
-  return std::format("{}{}-{:05}{}", prefix_, label, shard, Ending(count));
+  return Formatted("{}{}-{:05}{}", prefix_, label, shard, Ending(count));
 }
 
 std::string ShardNames::Ending(std::int64_t count) const {
-  return std::format("-of-{:05}{}", count, suffix_);
+  return Formatted("-of-{:05}{}", count, suffix_);
 }
 
 bool ShardNames::IsShard(const std::string& path) const {
@@ -82,7 +82,7 @@ bool ShardNames::IsShard(const std::string& path, std::string_view label) const 
   return LabelOf(storage::BaseName(path), stem_, suffix_) == label;
 }
 
-std::string ShardNames::TemporaryStem() const { return std::format(".temp-{}{}-", stem_, suffix_); }
+std::string ShardNames::TemporaryStem() const { return Formatted(".temp-{}{}-", stem_, suffix_); }
 
 std::string ShardNames::NewTemporaryFolder() const {
   return storage::JoinPath(folder_, TemporaryStem() + UniqueName());
@@ -97,7 +97,7 @@ bool ShardNames::IsTemporaryFolder(const std::string& path) const {
 
 std::string UniqueName() {
   std::random_device random;
-  return std::format("{:08x}{:08x}", random(), random());
+  return Formatted("{:08x}{:08x}", random(), random());
 }
 
 }  // namespace joist::internal

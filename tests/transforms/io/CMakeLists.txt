@@ -1,0 +1,1 @@
+joist_test(io joist_io joist_launch)
