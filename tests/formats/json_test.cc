@@ -58,8 +58,8 @@ TEST_F(JsonTest, KeysAreUnescaped) {
 }
 
 TEST_F(JsonTest, BrokenLinesNeverChangeHowTheOthersAreRead) {
-  const ReadOptions options{.columns = {{"a", {}, false, Text()}}};
-  const std::string good = R"({"x": [1, {"y": "\""}], "a": "b"})";
+  const ReadOptions options{.columns = {{"a", {}, false, Text()}, {"n", {}, false, Text()}}};
+  const std::string good = R"({"x": "é y", "n":-1.5, "a": "b", "z":true})";
   EXPECT_TRUE(rc::check([&](std::uint64_t seed) {
     std::mt19937_64 random(seed);
     std::string whole;
@@ -67,7 +67,7 @@ TEST_F(JsonTest, BrokenLinesNeverChangeHowTheOthersAreRead) {
     for (int i = 0; i < 12; ++i) {
       std::string line = good;
       if (random() % 3 == 0) line.erase(random() % line.size(), random() % 12);
-      if (random() % 6 == 0) line.insert(random() % line.size(), 1, "{}[]\",: "[random() % 8]);
+      if (random() % 6 == 0) line.insert(random() % line.size(), 1, "{}[]\",: \\\t"[random() % 10]);
       whole += line + "\n";
       alone.append_range(Read("line.jsonl", "{}\n" + line, options).json | std::views::drop(1));
     }

@@ -16,11 +16,14 @@ namespace {
   throw JsonMisfit(Excerpt(token));
 }
 
+bool EndsInDigit(std::string_view token) {
+  return !token.empty() && token.back() >= '0' && token.back() <= '9';
+}
+
 bool IsNumber(std::string_view token) {
   double ignored = 0;
   const char* const end = token.data() + token.size();
-  return !token.empty() && token.back() >= '0' && token.back() <= '9' &&
-         std::from_chars(token.data(), end, ignored).ptr == end;
+  return EndsInDigit(token) && std::from_chars(token.data(), end, ignored).ptr == end;
 }
 
 void DecodeString(std::string_view text, std::string_view token, const FieldType& type,
@@ -45,27 +48,6 @@ void DecodeNumber(std::string_view token, const FieldType& type, Value& out) {
     out.Mutable<std::int64_t>() = *whole;
   } else {
     ThrowMisfit(token);
-  }
-}
-
-// Decodes what is neither a string nor nested.
-void DecodeLiteral(std::string_view token, const FieldType& type, Value& out) {
-  // NaN is how a missing value leaves pandas.
-  if (token == "null" || (token == "NaN" && !IsFloating(type.kind))) {
-    if (!type.nullable) ThrowMisfit(token);
-    out.Mutable<std::monostate>();
-    return;
-  }
-  const bool boolean = token == "true" || token == "false";
-  if (!boolean && !IsNumber(token) && !IsNonFinite(token)) {
-    throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
-  }
-  if (type.kind == FieldType::kString) {
-    Overwrite(out.Mutable<std::string>(), token);
-  } else if (boolean && type.kind == FieldType::kBool) {
-    out = token == "true";
-  } else {
-    DecodeNumber(token, type, out);
   }
 }
 
@@ -119,13 +101,38 @@ void DecodeRow(simdjson::ondemand::object json, Schema schema, bool lossy, Value
 
 }  // namespace
 
+void DecodeJsonLiteral(std::string_view token, const FieldType& type, Value& out) {
+  if (const auto real =
+          IsFloating(type.kind) && EndsInDigit(token) ? ParseDouble(token) : std::nullopt) {
+    out.Mutable<double>() = *real;
+    return;
+  }
+  // NaN is how a missing value leaves pandas.
+  if (token == "null" || (token == "NaN" && !IsFloating(type.kind))) {
+    if (!type.nullable) ThrowMisfit(token);
+    out.Mutable<std::monostate>();
+    return;
+  }
+  const bool boolean = token == "true" || token == "false";
+  if (!boolean && !IsNumber(token) && !IsNonFinite(token)) {
+    throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
+  }
+  if (type.kind == FieldType::kString) {
+    Overwrite(out.Mutable<std::string>(), token);
+  } else if (boolean && type.kind == FieldType::kBool) {
+    out = token == "true";
+  } else {
+    DecodeNumber(token, type, out);
+  }
+}
+
 void DecodeJson(JsonValue json, const FieldType& type, bool lossy, Value& out) {
   const std::string_view token = Trim(json.raw_json_token());
   const bool is_object = token == "{";
   if (token.starts_with('"')) {
     DecodeString(json.get_string(), token, type, out);
   } else if (!is_object && token != "[") {
-    DecodeLiteral(token, type, out);
+    DecodeJsonLiteral(token, type, out);
   } else if (type.kind == FieldType::kString) {
     Overwrite(out.Mutable<std::string>(), Trim(json.raw_json()));
   } else if (type.kind == FieldType::kArray && !is_object) {

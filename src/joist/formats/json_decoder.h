@@ -31,6 +31,9 @@ inline bool IsNonFinite(std::string_view token) {
 // Throws JsonMisfit or simdjson_error. With `lossy`, keys that nested rows lack are skipped.
 void DecodeJson(JsonValue json, const FieldType& type, bool lossy, Value& out);
 
+// The same for a number, true, false or null.
+void DecodeJsonLiteral(std::string_view token, const FieldType& type, Value& out);
+
 // Decodes text that holds one value, and leaves any other parser undisturbed.
 void DecodeJsonText(std::string_view text, const FieldType& type, bool lossy, Value& out);
 

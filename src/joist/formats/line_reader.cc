@@ -117,15 +117,6 @@ ReadStatus LineReader::NextSlowly(std::string_view& line) {
   return ReadStatus::kRecord;
 }
 
-std::string_view LineReader::Peek(std::size_t bytes) {
-  input_.Consume(std::exchange(held_, 0));
-  count_ += std::exchange(extra_lines_, 0);
-  if (lone_cr_ || input_.offset() >= end_) return {};
-  const std::string_view window = input_.window().substr(
-      0, std::min<std::uint64_t>({bytes, max_line_bytes_, end_ - input_.offset()}));
-  return window.substr(0, window.rfind('\n') + 1);
-}
-
 bool LineReader::Extend(std::string_view& line) {
   const std::optional<std::size_t> size = ReadToLineEnd(held_);
   if (!size || held_ == input_.window().size()) return false;

@@ -23,7 +23,8 @@ class LineReader {
  public:
   LineReader(Input input, const LineOptions& options);
 
-  // The line is valid until the next call, and Input::kPadding bytes after it may be read.
+  // The line is valid until the next call. Its end or a NUL follows it, and Input::kPadding bytes
+  // after it may be read.
   [[nodiscard]] ReadStatus Next(std::string_view& line) {
     input_.Consume(held_);
     const std::string_view window = input_.window();
@@ -36,15 +37,6 @@ class LineReader {
     first_held_ = held_ = size + 1;
     line = WithoutCr(window.substr(0, size));
     return ReadStatus::kRecord;
-  }
-
-  // The next lines that are at hand, each with its LF, up to about `bytes`. Empty when the next
-  // line needs Next(). They are valid like a line, and stay unread until Skip().
-  std::string_view Peek(std::size_t bytes);
-  // Passes over the next of those lines, which takes up `bytes`.
-  void Skip(std::size_t bytes) {
-    input_.Consume(bytes);
-    ++count_;
   }
 
   // Joins the following line to the current one, with the line end between them. False at the
