@@ -256,6 +256,32 @@ def test_timeout_covers_the_whole_transfer_and_stalls_nobody_else(site, fetch):
     assert max(site.times(f"/{number}")[0] for number in range(20)) < site.times("/stall")[0] + 1
 
 
+def test_large_slow_bodies_wait_on_disk_while_other_hosts_go_on(site, other, tmp_path):
+    body = PICTURE + os.urandom(2_000_000)
+    overtaken = threading.Event()
+
+    def pause_midway(exchange):
+        exchange.begin(200, [("Content-Length", len(body))])
+        exchange.wfile.write(body[:1_500_000])
+        if overtaken.wait(20):
+            exchange.wfile.write(body[1_500_000:])
+
+    def after_a_moment(exchange):
+        time.sleep(0.2)
+        reply(body=body)(exchange)
+        if len(other.seen) == 200:
+            overtaken.set()
+
+    site.fallback, other.fallback = pause_midway, after_a_moment
+    urls = [*numbered(site.url("/"), 40), *numbered(other.url("/"), 200)]
+    rows = [{"url": url, "md5": hashlib.md5(body).hexdigest()} for url in urls]
+    flags = [PRIVATE, *NO_RETRIES, "--checksum-column", "md5", "--memory-limit", "128MB"]
+
+    run = run_images(write_jsonl(tmp_path / "rows.jsonl", rows), tmp_path / "out", *flags)
+
+    assert (run.summary["written"], run.rejected) == (240, [])
+
+
 def test_size_limit_counts_bytes_after_decompression(site, fetch):
     def announced(exchange):
         exchange.begin(200, [("Content-Length", 10**12)])

@@ -52,8 +52,8 @@ class Results {
 
   // The next body's size, or the cause of its rejection.
   std::string NextSize() {
-    const OrRejection<Body> result = Next();
-    return result ? std::to_string(result->bytes.size()) : result.error().cause;
+    OrRejection<Body> result = Next();
+    return result ? std::to_string(result->Load().size()) : result.error().cause;
   }
 
  private:
@@ -126,6 +126,19 @@ TEST(DownloaderTest, AThousandStalledRequestsKeepNoOtherFromStarting) {
   rig.Submit("/boastful", 500);
   rig.Submit("/good");
   EXPECT_EQ(rig.results.NextSize(), "10");
+}
+
+TEST(DownloaderTest, AHostThatStallsInLargeBodiesKeepsNoOtherFromFinishing) {
+  const std::string half = Sized(2 * kMiB).substr(0, kMiB);
+  const std::string good = Sized(kMiB);
+  const LoopbackServer other([&](auto) { return std::string_view(good); });
+  Rig rig([&](auto) { return std::string_view(half); }, 16 * kMiB, {.timeout = 1h});
+  rig.Submit("/", 64);
+  while (rig.budget.used() < 4 * kMiB) std::this_thread::yield();
+
+  for (int i = 0; i < 20; ++i) rig.client.Submit(other.Url("/"), rig.results.Sink());
+
+  for (int i = 0; i < 20; ++i) ASSERT_EQ(rig.results.NextSize(), std::to_string(kMiB));
 }
 
 TEST(DownloaderTest, CancelDropsOneClientsRequestsAndFreesTheirPlaces) {

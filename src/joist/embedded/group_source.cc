@@ -16,6 +16,8 @@
 namespace joist::embedded {
 namespace {
 
+constexpr std::size_t kBytesPerRecord = 128;
+
 struct GroupedValues final : Pages {
   std::string_view Load(std::size_t, std::string&) const override { return {}; }
 
@@ -25,7 +27,8 @@ struct GroupedValues final : Pages {
 // The records, their copy in groups, and the bookkeeping if every key is distinct.
 std::size_t MemoryToGroup(const RecordBlocks& blocks) {
   std::size_t bytes = 0;
-  for (const RecordBlock& block : blocks) bytes += 2 * block.bytes->size() + 128 * block.count;
+  for (const RecordBlock& block : blocks)
+    bytes += 2 * block.bytes->size() + kBytesPerRecord * block.count;
   return bytes;
 }
 
@@ -55,8 +58,13 @@ class Grouper {
   }
 
  private:
+  // Beyond this, a partition could have more keys than a table holds.
+  std::size_t Budget() const {
+    return std::min(resources_.group_bytes(), exec::KeyTable::kMostKeys * kBytesPerRecord);
+  }
+
   std::size_t PartsNeeded(const RecordBlocks& blocks) const {
-    return std::min<std::size_t>(2 * MemoryToGroup(blocks) / resources_.group_bytes() + 1, 256);
+    return std::min<std::size_t>(2 * MemoryToGroup(blocks) / Budget() + 1, 256);
   }
 
   // The same records, each with its session in place of its own window.
@@ -86,7 +94,7 @@ class Grouper {
 
   void Group(const RecordBlocks& blocks, std::uint64_t depth) {
     if (blocks.empty()) return;
-    if (MemoryToGroup(blocks) <= resources_.group_bytes()) return GroupInMemory(blocks);
+    if (MemoryToGroup(blocks) <= Budget()) return GroupInMemory(blocks);
     for (RecordBlocks& part : Split(blocks, depth)) Group(std::exchange(part, {}), depth + 1);
   }
 
@@ -112,13 +120,17 @@ class Grouper {
       std::size_t end = 0;  // At first the size of the key's values; then where the next goes.
       std::size_t count = 0;
     };
-    exec::KeyTable table;
+    std::size_t records = 0;
+    for (const RecordBlock& block : blocks) records += block.count;
+    // A guess that spares the first growths, and costs little when few keys are distinct.
+    exec::KeyTable table(std::min<std::size_t>(records / 2, 1 << 15));
     std::deque<std::string> buffers;
     std::vector<std::string_view> loaded;
     std::vector<std::string_view> keys;
     std::vector<std::size_t> sizes;
     std::vector<std::uint32_t> numbers;
     std::vector<Place> places;
+    numbers.reserve(records);
     for (const RecordBlock& block : blocks) {
       keys.clear();
       sizes.clear();

@@ -48,7 +48,12 @@ void RecordWriter::Add(std::size_t partition, std::string_view key, std::string_
   buffer.bytes.Sized(key);
   buffer.bytes.Sized(value);
   ++buffer.count;
-  if (buffer.bytes.size() >= block_bytes_) Seal(partition);
+  if (buffer.bytes.size() >= block_bytes_) return Seal(partition);
+  // The processor cannot follow hundreds of streams of writes, so fetch this one's next lines.
+  for (std::size_t next = buffer.bytes.size(), line = 1; line <= 2; ++line) {
+    __builtin_prefetch(
+        buffer.bytes.view().data() + std::min(next + 64 * line, buffer.bytes.capacity()), 1);
+  }
 }
 
 void RecordWriter::Seal(std::size_t partition) {

@@ -48,8 +48,8 @@ const std::uint32_t* CombineOperatorBase::NumberEncoded() {
 }
 
 void CombineOperatorBase::EmitIfFull(std::size_t bytes) {
-  constexpr std::size_t kMostKeys = 1 << 30;
-  if (one_at_a_time_ || table_.bytes() + bytes > limit_ || table_.size() > kMostKeys) EmitTable();
+  const bool full = table_.bytes() + bytes > limit_ || table_.size() > KeyTable::kMostKeys;
+  if (full || one_at_a_time_) EmitTable();
 }
 
 void CombineOperatorBase::OnPhase(Phase phase) {

@@ -137,7 +137,7 @@ class CombineOperator final : public CombineOperatorBase {
 
   Fn fn_;
   Output<Out> out_;
-  std::vector<Cell> cells_;
+  HugeVector<Cell> cells_;
   std::size_t heap_bytes_ = 0;
 };
 

@@ -1,26 +1,25 @@
 #include "joist/exec/key_table.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdlib>
 #include <cstring>
-#include <new>
 #include <random>
+#include <utility>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "joist/base/units.h"
+#include "joist/base/error.h"
 
 namespace joist::exec {
 namespace {
 
-constexpr std::size_t kInlineBytes = 16;
-constexpr std::size_t kLookahead = 64;  // Keys whose slots are fetched before the first is read.
-constexpr std::size_t kSmallest = 4 * kLookahead;
+constexpr std::size_t kInlineBytes = 12;
+constexpr std::uint64_t kHashedLength = 15;
+constexpr int kNumberShift = 36;
+constexpr std::uint64_t kKeyMask = (std::uint64_t{1} << kNumberShift) - 1;
+constexpr std::size_t kLookahead = 128;  // Keys whose slots are fetched before the first is read.
 
 std::uint64_t Load32(const char* bytes) {
   std::uint32_t word = 0;
@@ -28,20 +27,35 @@ std::uint64_t Load32(const char* bytes) {
   return word;
 }
 
-// Chooses without a branch: the lengths of keys cannot be predicted.
-const char* Choose(bool condition, const char* yes, const char* no) {
-  const std::array options = {no, yes};
-  return options[static_cast<std::size_t>(condition)];
-}
-
 // Input cannot be made to collide when the seed is not known.
 std::uint64_t ProcessSeed() {
   static const std::uint64_t seed = [] {
     std::random_device device;
-    return std::uniform_int_distribution<std::uint64_t>()(device);
+    return std::uniform_int_distribution<std::uint64_t>()(device) | std::uint64_t{1} << 62;
   }();
   return seed;
 }
+
+// Gives the slot at which the search for a key starts.
+class Placer {
+ public:
+  explicit Placer(std::size_t capacity) : shift_(std::countl_zero(capacity) + 1) {}
+
+  std::uint64_t seed() const { return seed_; }
+  std::size_t Home(std::uint64_t low, std::uint64_t high) const {
+    const __uint128_t product =
+        static_cast<__uint128_t>(low ^ std::rotl(seed_, 29)) * (high ^ seed_);
+    const auto folded = static_cast<std::uint64_t>(product ^ product >> 64);
+    return folded * 0x9e3779b97f4a7c15 >> shift_;
+  }
+
+ private:
+  std::uint64_t seed_ = ProcessSeed();
+  int shift_;
+};
+
+// At most half the slots are used, which keeps searches short.
+std::size_t CapacityFor(std::size_t keys) { return std::bit_ceil(2 * std::max(keys, kLookahead)); }
 
 }  // namespace
 
@@ -49,57 +63,42 @@ std::uint64_t HashBytes(std::string_view bytes, std::uint64_t seed) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 
-KeyTable::KeyTable() : slots_(nullptr, std::free), seed_(ProcessSeed()), ends_(1) {
-  Allocate(kSmallest);
-}
+KeyTable::KeyTable(std::size_t expected_keys) : slots_(CapacityFor(expected_keys)), ends_(1) {}
 
-// Overlapping loads cover every byte of a short key and none outside it.
-inline KeyTable::Slot KeyTable::Summarize(std::string_view key) {
+// Overlapping loads cover every byte of a short key and none outside it. There is no branch on the
+// length, which cannot be predicted: a key under four bytes has its words read from zeros.
+inline KeyTable::Slot KeyTable::Summarize(std::string_view key, std::uint64_t seed) {
   static constexpr std::array<char, 4> kZeros{};
   const std::size_t size = key.size();
-  const auto length = static_cast<std::uint32_t>(size);
   if (size - 1 >= kInlineBytes) [[unlikely]] {
-    return {HashBytes(key, ProcessSeed()), 0, size == 0 ? 0 : ~0U, 0};
+    return {HashBytes(key, seed), kHashedLength << 32};
   }
   const char* data = key.data();
-  const char* first = Choose(size >= 4, data, kZeros.data());
+  const std::array sources = {kZeros.data(), data};
+  const char* words = sources[size >= 4 ? 1 : 0];
   const std::size_t last = std::max<std::size_t>(size, 4) - 4;
-  const std::size_t step = (size >> 3) << 2;
   const auto byte = [&](std::size_t i) {
     return std::uint64_t{static_cast<std::uint8_t>(data[i])};
   };
   const std::uint64_t few = byte(0) | byte(size >> 1) << 8 | byte(size - 1) << 16;
   const std::uint64_t only_few = -static_cast<std::uint64_t>(size < 4);
-  return {Load32(first) | Load32(first + step) << 32 | (few & only_few),
-          Load32(first + last) | Load32(first + last - step) << 32, length, 0};
+  return {Load32(words) | Load32(words + last) << 32,
+          Load32(words + (last >> 1)) | (few & only_few) | size << 32};
 }
 
-inline std::size_t KeyTable::Home(const Slot& slot) const {
-  const auto fold = [](std::uint64_t a, std::uint64_t b) {
-    const __uint128_t product = static_cast<__uint128_t>(a) * b;
-    return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
-  };
-  constexpr std::uint64_t kOdd = 0x9e3779b97f4a7c15;
-  const std::uint64_t mixed = fold(slot.low ^ seed_, slot.high ^ std::rotl(seed_, 29));
-  return ((mixed + slot.length) * kOdd) >> (std::countl_zero(capacity_) + 1);
-}
-
-inline std::uint32_t KeyTable::FindOrAdd(const Slot& wanted, std::size_t home,
-                                         std::string_view bytes) {
-  for (std::size_t index = home;; index = (index + 1) & (capacity_ - 1)) {
+std::uint32_t KeyTable::FindOrAdd(Slot wanted, std::size_t home, std::string_view bytes) {
+  for (std::size_t index = home;; index = (index + 1) & (slots_.size() - 1)) {
     Slot& slot = slots_[index];
-    const std::uint64_t difference =
-        (slot.low ^ wanted.low) | (slot.high ^ wanted.high) | (slot.length ^ wanted.length);
-    if (slot.number_plus_one == 0) {
+    if (slot.high == 0) {
+      slot = {wanted.low, wanted.high | size() << kNumberShift};
       keys_.Raw(bytes);
       ends_.push_back(keys_.size());
-      slot = wanted;
-      slot.number_plus_one = size();
-      return slot.number_plus_one - 1;
+      return size() - 1;
     }
-    if (difference == 0 &&
-        (bytes.size() <= kInlineBytes || key(slot.number_plus_one - 1) == bytes)) {
-      return slot.number_plus_one - 1;
+    const std::uint32_t number = slot.high >> kNumberShift;
+    if (slot.low == wanted.low && (slot.high & kKeyMask) == wanted.high &&
+        (bytes.size() <= kInlineBytes || key(number) == bytes)) {
+      return number;
     }
   }
 }
@@ -107,59 +106,56 @@ inline std::uint32_t KeyTable::FindOrAdd(const Slot& wanted, std::size_t home,
 void KeyTable::Number(std::span<const std::string_view> keys, std::uint32_t* numbers) {
   std::array<Slot, kLookahead> wanted;
   std::array<std::size_t, kLookahead> homes;
+  std::array<std::uint32_t, kLookahead> missed;
   for (std::size_t first = 0; first < keys.size(); first += kLookahead) {
     const std::size_t count = std::min(kLookahead, keys.size() - first);
-    if (2 * (size() + count) > capacity_) Grow();
+    if (2 * (size() + count) > slots_.size()) Grow();
+    const Placer placer(slots_.size());
+    const Slot* slots = slots_.data();
     for (std::size_t i = 0; i < count; ++i) {
-      wanted[i] = Summarize(keys[first + i]);
-      homes[i] = Home(wanted[i]);
-      __builtin_prefetch(&slots_[homes[i]]);
-      __builtin_prefetch(&slots_[homes[i]].number_plus_one);
+      wanted[i] = Summarize(keys[first + i], placer.seed());
+      homes[i] = placer.Home(wanted[i].low, wanted[i].high);
+      __builtin_prefetch(slots + homes[i]);
     }
+    // Most keys are short and in their first slot. Setting the others aside takes no branch.
+    std::size_t misses = 0;
     for (std::size_t i = 0; i < count; ++i) {
+      const Slot slot = slots[homes[i]];
+      const std::uint64_t doubt = (slot.low ^ wanted[i].low) |
+                                  ((slot.high & kKeyMask) ^ wanted[i].high) |
+                                  static_cast<std::uint64_t>(wanted[i].high >> 32 == kHashedLength);
+      numbers[first + i] = slot.high >> kNumberShift;
+      missed[misses] = i;
+      misses += static_cast<std::size_t>(doubt != 0);
+    }
+    for (const std::uint32_t i : std::span(missed).first(misses)) {
       numbers[first + i] = FindOrAdd(wanted[i], homes[i], keys[first + i]);
     }
   }
 }
 
 std::size_t KeyTable::bytes() const {
-  const bool grows_soon = 2 * (size() + size() / 16) > capacity_;
-  return capacity_ * sizeof(Slot) * (grows_soon ? 3 : 1) + keys_.size() * 3 / 2 +
+  const bool grows_soon = 2 * (size() + size() / 16) > slots_.size();
+  return slots_.size() * sizeof(Slot) * (grows_soon ? 3 : 1) + keys_.size() * 3 / 2 +
          ends_.size() * 2 * sizeof(std::size_t);
 }
 
 void KeyTable::Clear() {
-  const std::size_t capacity = std::max(kSmallest, std::bit_ceil(2 * size()));
-  if (capacity < capacity_) {
-    slots_.reset();
-    Allocate(capacity);
-  } else {
-    std::fill_n(slots_.get(), capacity_, Slot());
-  }
+  const std::size_t capacity = std::min(CapacityFor(size()), slots_.size());
+  if (capacity < slots_.size()) slots_ = HugeVector<Slot>();
+  slots_.assign(capacity, Slot());
   keys_.Clear();
   ends_.resize(1);
 }
 
-void KeyTable::Allocate(std::size_t capacity) {
-  // Random reads of a large table miss the TLB unless it lies in huge pages.
-  constexpr std::size_t kHugePage = 2 * kMiB;
-  const std::size_t size = capacity * sizeof(Slot);
-  const bool huge = size % kHugePage == 0;
-  slots_.reset(static_cast<Slot*>(std::aligned_alloc(huge ? kHugePage : 64, size)));
-  if (!slots_) throw std::bad_alloc();
-  if (huge) madvise(slots_.get(), size, MADV_HUGEPAGE);
-  std::fill_n(slots_.get(), capacity, Slot());
-  capacity_ = capacity;
-}
-
 void KeyTable::Grow() {
-  const auto old = std::move(slots_);
-  const std::span old_slots(old.get(), capacity_);
-  Allocate(2 * capacity_);
-  for (const Slot& slot : old_slots) {
-    if (slot.number_plus_one == 0) continue;
-    std::size_t index = Home(slot);
-    while (slots_[index].number_plus_one != 0) index = (index + 1) & (capacity_ - 1);
+  if (slots_.size() > 2 * kMostKeys) throw Error("too many distinct keys for one table");
+  const HugeVector<Slot> old = std::exchange(slots_, HugeVector<Slot>(2 * slots_.size()));
+  const Placer placer(slots_.size());
+  for (const Slot& slot : old) {
+    if (slot.high == 0) continue;
+    std::size_t index = placer.Home(slot.low, slot.high & kKeyMask);
+    while (slots_[index].high != 0) index = (index + 1) & (slots_.size() - 1);
     slots_[index] = slot;
   }
 }

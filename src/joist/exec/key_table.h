@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "joist/exec/huge_pages.h"
 #include "joist/model/bytes.h"
 
 namespace joist::exec {
@@ -17,7 +17,10 @@ std::uint64_t HashBytes(std::string_view bytes, std::uint64_t seed = 0);
 // belongs to each can be kept in a plain array. The core of combining and of grouping.
 class KeyTable {
  public:
-  KeyTable();
+  // Callers start another table by this size; twice as many keys throw Error.
+  static constexpr std::size_t kMostKeys = 1 << 27;
+
+  explicit KeyTable(std::size_t expected_keys = 0);
 
   // Writes the number of each key. Many keys at a time let their cache misses overlap.
   void Number(std::span<const std::string_view> keys, std::uint32_t* numbers);
@@ -32,23 +35,18 @@ class KeyTable {
   void Clear();
 
  private:
-  // A key of up to 16 bytes is told by its words and length alone; a longer one has its hash there.
+  // Four share a cache line. A key of up to 12 bytes is told by its slot alone; a longer one has
+  // its hash there. All zeros is an empty slot.
   struct Slot {
-    std::uint64_t low;
-    std::uint64_t high;
-    std::uint32_t length;
-    std::uint32_t number_plus_one;  // Zero in an empty slot.
+    std::uint64_t low;   // Eight bytes of the key.
+    std::uint64_t high;  // From the top: the number in 28 bits, the length in 4, four more bytes.
   };
 
-  static Slot Summarize(std::string_view key);
-  std::size_t Home(const Slot& slot) const;
-  std::uint32_t FindOrAdd(const Slot& wanted, std::size_t home, std::string_view bytes);
-  void Allocate(std::size_t capacity);
+  static Slot Summarize(std::string_view key, std::uint64_t seed);
+  std::uint32_t FindOrAdd(Slot wanted, std::size_t home, std::string_view bytes);
   void Grow();
 
-  std::unique_ptr<Slot[], void (*)(void*)> slots_;
-  std::size_t capacity_ = 0;
-  std::uint64_t seed_;
+  HugeVector<Slot> slots_;
   ByteWriter keys_;
   std::vector<std::size_t> ends_;
 };

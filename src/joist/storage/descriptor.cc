@@ -1,6 +1,9 @@
 #include "joist/storage/descriptor.h"
 
+#include <fcntl.h>
+
 #include <cerrno>
+#include <cstdlib>
 
 namespace joist::storage {
 
@@ -17,6 +20,22 @@ std::optional<std::size_t> Descriptor::ReadAt(std::uint64_t offset, std::span<ch
     }
   }
   return done;
+}
+
+bool Descriptor::Write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = write(fd_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+Descriptor Descriptor::Temporary(const std::string& folder) {
+  std::string path = folder + "/joist-XXXXXX";
+  Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+  if (file) unlink(path.c_str());
+  return file;
 }
 
 }  // namespace joist::storage

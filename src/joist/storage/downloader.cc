@@ -50,6 +50,16 @@ struct Cancellation {
 
 }  // namespace
 
+const std::string& Body::Load() {
+  if (const Descriptor file = std::exchange(on_disk, Descriptor())) {
+    in_memory.resize(lease.bytes());
+    if (file.ReadAt(0, in_memory) != in_memory.size()) {
+      throw SystemError("read back", "a download", errno);
+    }
+  }
+  return in_memory;
+}
+
 // Owns the scheduler, and passes it the orders of other threads.
 class Downloader::Thread {
  public:

@@ -11,6 +11,7 @@
 #include "joist/base/byte_budget.h"
 #include "joist/base/rejection.h"
 #include "joist/base/units.h"
+#include "joist/storage/descriptor.h"
 
 namespace joist::storage {
 
@@ -25,14 +26,19 @@ struct DownloadOptions {
   std::string proxy;                       // None when empty, whatever the environment says.
   std::size_t max_bytes = kMaxImageBytes;  // Of one body, after decompression.
   bool honour_robots_tag = true;
+  std::string temp_folder = "/var/tmp";  // Where the bodies of a slow host may wait.
 
   bool operator==(const DownloadOptions&) const = default;
 };
 
 // A whole response body. Downloads slow down while too many of these are alive.
 struct Body {
+  // The bytes. Reads them in, on the caller's thread, if they waited on disk. Throws Error.
+  const std::string& Load();
+
   ByteLease lease;
-  std::string bytes;
+  std::string in_memory;
+  Descriptor on_disk;
 };
 
 // Fetches HTTP and HTTPS URLs for any number of threads, on one I/O thread of its own.

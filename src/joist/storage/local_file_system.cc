@@ -102,13 +102,8 @@ class LocalOutput final : public OutputStream {
   }
 
   void WriteThrough(std::string_view bytes) {
-    while (!bytes.empty()) {
-      const ssize_t count = write(fd_.get(), bytes.data(), bytes.size());
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) throw SystemError("write", path_, errno);
-      bytes.remove_prefix(static_cast<std::size_t>(count));
-      written_ += static_cast<std::uint64_t>(count);
-    }
+    if (!fd_.Write(bytes)) throw SystemError("write", path_, errno);
+    written_ += bytes.size();
     if (synced_ && written_ - written_back_ >= kWriteBackBytes) StartWriteBack();
   }
 

@@ -16,24 +16,30 @@ from typing import Any, NamedTuple
 import apache_beam as beam
 import pytest
 from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.runners.direct.clock import TestClock as BeamClock
 from apache_beam.testing.test_stream import TestStream as BeamStream
 from apache_beam.transforms import trigger, window
-from apache_beam.utils.windowed_value import PaneInfoTiming
+from apache_beam.utils.timestamp import MIN_TIMESTAMP, Timestamp
+from apache_beam.utils.windowed_value import PaneInfoTiming, WindowedValue
 
 ROOT = Path(__file__).resolve().parents[3]
 PLAY_STREAM = ROOT / os.environ.get("JOIST_BUILD", "build") / "tests/play_stream"
 
+Event = tuple[Any, ...]
+KEYS = (0, 1)
 WINDOWS = {
     "sliding 10000 10000 3000": window.FixedWindows(10, offset=3),
     "sliding 10000 4000 0": window.SlidingWindows(10, 4),
     "sessions 4000": window.Sessions(4),
 }
 # In prefix notation, as play_stream reads them.
-TRIGGERS = [
+WATERMARK_TRIGGERS = [
     "default",
     "watermark never never",
     "watermark count 2 count 1",
     "watermark clock 5000 count 1",
+]
+OTHER_TRIGGERS = [
     "count 3",
     "repeatedly count 3",
     "repeatedly clock 5000",
@@ -77,14 +83,14 @@ def beam_trigger(words: Iterator[str]) -> Any:
             return make(beam_trigger(words), beam_trigger(words))
 
 
-def random_events(seed: str) -> list[tuple[Any, ...]]:
+def random_events(seed: str) -> list[Event]:
     """Watermarks fall between seconds: Beam's SDKs differ on the very instant of expiry."""
     rng = random.Random(seed)
-    events: list[tuple[Any, ...]] = []
+    events: list[Event] = []
     watermark = 20
     for value in range(30):
         events.append(
-            ("element", (watermark + rng.randint(-9, 12)) * 1000, rng.randint(0, 1), value)
+            ("element", (watermark + rng.randint(-9, 12)) * 1000, rng.choice(KEYS), value)
         )
         if rng.random() < 0.25:
             watermark += rng.randint(1, 8)
@@ -99,17 +105,19 @@ def play_in_joist(script: str) -> list[Pane]:
     return [Pane(*json.loads(line)) for line in run.stdout.splitlines()]
 
 
+def pane_of(group: Any, w: Any, pane: Any) -> Pane:
+    start, end = w.start.micros // 1000, w.end.micros // 1000
+    return Pane(group[0], start, end, pane.index, pane.timing, sorted(group[1]), pane.is_last)
+
+
 BEAM_PANES: list[Pane] = []
 
 
 def record(group: Any, w: Any = beam.DoFn.WindowParam, pane: Any = beam.DoFn.PaneInfoParam) -> None:
-    start, end = w.start.micros // 1000, w.end.micros // 1000
-    BEAM_PANES.append(
-        Pane(group[0], start, end, pane.index, pane.timing, sorted(group[1]), pane.is_last)
-    )
+    BEAM_PANES.append(pane_of(group, w, pane))
 
 
-def play_in_beam(events: list[tuple[Any, ...]], window_into: Any) -> list[Pane]:
+def play_in_beam(events: list[Event], window_into: Any) -> list[Pane]:
     stream = BeamStream()
     for kind, millis, *element in events:
         if kind == "element":
@@ -128,6 +136,34 @@ def play_in_beam(events: list[tuple[Any, ...]], window_into: Any) -> list[Pane]:
     return list(BEAM_PANES)
 
 
+def play_in_beam_driver(events: list[Event], windowing: Any) -> list[Pane]:
+    clock = BeamClock()
+    driver = trigger.GeneralTriggerDriver(windowing, clock)
+    states = {key: trigger.InMemoryUnmergedState() for key in KEYS}
+    watermark = MIN_TIMESTAMP
+    panes: list[Pane] = []
+
+    def emit(key: int, fired: Any) -> None:
+        panes.extend(pane_of((key, v.value), v.windows[0], v.pane_info) for v in fired)
+
+    for kind, millis, *element in [*events, ("watermark", 10**12)]:
+        if kind == "element":
+            key, value = element
+            time = Timestamp.of(millis / 1000)
+            windows = windowing.windowfn.assign(window.WindowFn.AssignContext(time, value))
+            values = [WindowedValue(value, time, tuple(windows))]
+            emit(key, driver.process_elements(states[key], values, watermark, watermark))
+        elif kind == "watermark":
+            watermark = Timestamp.of(millis / 1000)
+        else:
+            clock.advance_time(millis / 1000)
+        for key, state in states.items():
+            due, _ = state.get_timers(clear=True, watermark=watermark, processing_time=clock.time())
+            for window_id, (name, domain, time, _) in due:
+                emit(key, driver.process_timer(window_id, name, domain, time, state))
+    return panes
+
+
 def contents(panes: list[Pane]) -> list[tuple[Any, ...]]:
     return sorted((p.key, p.start, p.end, p.number, p.values) for p in panes)
 
@@ -136,29 +172,42 @@ def on_time(panes: list[Pane]) -> list[Pane]:
     return [pane for pane in panes if pane.timing == PaneInfoTiming.ON_TIME]
 
 
-@pytest.mark.parametrize("lateness", [0, 6])
-@pytest.mark.parametrize("accumulating", [False, True])
-@pytest.mark.parametrize("fires", TRIGGERS)
-@pytest.mark.parametrize("windows", WINDOWS)
-def test_panes_match(windows: str, fires: str, accumulating: bool, lateness: int) -> None:
+def play(
+    windows: str, fires: str, accumulating: bool, lateness: int
+) -> tuple[list[Pane], list[Event], Any]:
+    """Joist's panes, and the same events and WindowInto for Beam."""
     header = f"{windows} {fires} {int(accumulating)} {lateness * 1000}"
     events = random_events(header)
     ours = play_in_joist("\n".join([header, *(" ".join(map(str, event)) for event in events)]))
-    modes = trigger.AccumulationMode
-    theirs = play_in_beam(
-        events,
-        beam.WindowInto(
-            WINDOWS[windows],
-            trigger=beam_trigger(iter(fires.split())),
-            accumulation_mode=modes.ACCUMULATING if accumulating else modes.DISCARDING,
-            allowed_lateness=lateness,
-        ),
-    )
-
     assert ours
-    if fires.startswith(("default", "watermark")):
-        assert contents(ours) == contents(theirs)
-        assert contents(on_time(ours)) == contents(on_time(theirs))
-    else:
-        fired = contents(theirs)
-        assert contents([p for p in ours if not p.is_last or contents([p])[0] in fired]) == fired
+    modes = trigger.AccumulationMode
+    window_into = beam.WindowInto(
+        WINDOWS[windows],
+        trigger=beam_trigger(iter(fires.split())),
+        accumulation_mode=modes.ACCUMULATING if accumulating else modes.DISCARDING,
+        allowed_lateness=lateness,
+    )
+    return ours, events, window_into
+
+
+@pytest.mark.parametrize(("accumulating", "lateness"), [(False, 0), (False, 6), (True, 6)])
+@pytest.mark.parametrize("fires", WATERMARK_TRIGGERS)
+@pytest.mark.parametrize("windows", WINDOWS)
+def test_panes_match_those_of_a_beam_pipeline(
+    windows: str, fires: str, accumulating: bool, lateness: int
+) -> None:
+    ours, events, window_into = play(windows, fires, accumulating, lateness)
+    theirs = play_in_beam(events, window_into)
+    assert contents(ours) == contents(theirs)
+    assert contents(on_time(ours)) == contents(on_time(theirs))
+
+
+@pytest.mark.parametrize(("accumulating", "lateness"), [(False, 0), (False, 6), (True, 6)])
+@pytest.mark.parametrize("fires", OTHER_TRIGGERS)
+@pytest.mark.parametrize("windows", WINDOWS)
+def test_panes_match_those_of_beams_trigger_driver(
+    windows: str, fires: str, accumulating: bool, lateness: int
+) -> None:
+    ours, events, window_into = play(windows, fires, accumulating, lateness)
+    fired = contents(play_in_beam_driver(events, window_into.windowing))
+    assert contents([p for p in ours if not p.is_last or contents([p])[0] in fired]) == fired

@@ -14,6 +14,9 @@ constexpr std::size_t kFirstForecast = 64 * kKiB;
 constexpr std::size_t kForecastPerRecentByte = 16;
 // A body of unknown length is taken to be a quarter read.
 constexpr std::size_t kGuessedLengthPerByte = 4;
+// Together, these allow at most 256 parked bodies.
+constexpr std::size_t kMostParkedBytes = 4 * kGiB;
+constexpr std::size_t kLeastReserved = 16 * kMiB;
 
 }  // namespace
 
@@ -24,6 +27,7 @@ FlowControl::Share::Share(FlowControl& control)
 
 FlowControl::Share::~Share() {
   TakeLease();
+  control_.parked_bytes_ -= parked_bytes_;
   if (control_.favoured_ == this) control_.favoured_ = nullptr;
 }
 
@@ -41,6 +45,7 @@ void FlowControl::Share::Grow(std::size_t bytes, std::optional<std::size_t> leng
 }
 
 void FlowControl::Share::Fade() {
+  if (bytes() > 0) ++fades_;
   recent_ = recent_ * 3 / 4;
   Forecast(bytes() == 0 ? forecast_ * 3 / 4
                         : std::min(forecast_, recent_ * kForecastPerRecentByte));
@@ -52,8 +57,17 @@ ByteLease FlowControl::Share::TakeLease() {
   return std::exchange(lease_, {});
 }
 
+bool FlowControl::Share::Park(std::size_t most_bytes) {
+  most_bytes = std::max(most_bytes, kLeastReserved);
+  if (control_.parked_bytes_ + most_bytes > kMostParkedBytes) return false;
+  control_.parked_bytes_ += parked_bytes_ = most_bytes;
+  TakeLease();
+  if (control_.favoured_ == this) control_.favoured_ = nullptr;
+  return true;
+}
+
 bool FlowControl::Share::MayRead() const {
-  if (control_.favoured_ == this) return true;
+  if (is_parked() || control_.favoured_ == this) return true;
   if (admitted_) return !control_.IsFull();
   return control_.budget_.used() + control_.admitted_forecast_ < control_.budget_.limit();
 }

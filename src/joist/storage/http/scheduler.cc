@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <unordered_map>
 #include <utility>
 
 #include "joist/base/format.h"
@@ -154,6 +155,20 @@ void Scheduler::Tick() {
     if (transfer->is_held()) continue;
     transfer->share().Fade();
     if (transfer->IsOverdue(now)) Finish(*transfer, CURLE_OPERATION_TIMEDOUT);
+  }
+  if (!MayStart()) ParkSlowHosts();
+}
+
+void Scheduler::ParkSlowHosts() {
+  std::vector<Transfer*> slow;
+  std::unordered_map<std::string_view, std::size_t> claims;
+  for (Transfer* transfer : running_) {
+    if (!transfer->share().is_slow() || transfer->share().is_parked()) continue;
+    slow.push_back(transfer);
+    claims[transfer->host()] += transfer->share().claim();
+  }
+  for (Transfer* transfer : slow) {
+    if (context_.flow.IsUnfair(claims[transfer->host()])) transfer->Park();
   }
 }
 

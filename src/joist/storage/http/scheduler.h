@@ -35,6 +35,7 @@ class Scheduler {
   void HoldOverrunning();
   void ResumeHeld();
   void Tick();
+  void ParkSlowHosts();
   void FinishCompleted();
   void Finish(Transfer& transfer, CURLcode code);
   HostQueues::Turn Retire(Transfer& transfer);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <system_error>
 #include <vector>
 
 #include "joist/base/format.h"
@@ -108,7 +109,11 @@ Outcome Transfer::Conclude(CURLcode code) {
     return UnknownEncoding{};
   }
   if (code != CURLE_OK) return NetworkFailure(code);
-  return Body{.lease = exchange.share.TakeLease(), .bytes = std::move(exchange.body)};
+  if (exchange.parked_body) {
+    return Body{.lease = context_.flow.Unpark(exchange.received),
+                .on_disk = std::move(exchange.parked_body)};
+  }
+  return Body{.lease = exchange.share.TakeLease(), .in_memory = std::move(exchange.body)};
 }
 
 HostQueues::Turn Transfer::End() {
@@ -128,6 +133,26 @@ void Transfer::Hold() {
 void Transfer::Resume() {
   exchange_->started += Clock::now() - *std::exchange(exchange_->held_since, std::nullopt);
   curl_easy_pause(handle(), CURLPAUSE_CONT);
+}
+
+void Transfer::Park() {
+  Exchange& exchange = *exchange_;
+  Descriptor file = Descriptor::Temporary(context_.options.temp_folder);
+  // A compressed body outgrows its announced length.
+  const bool is_exact = exchange.length && FirstHeader(handle(), "Content-Encoding").empty();
+  if (!file || !exchange.share.Park(is_exact ? *exchange.length : context_.options.max_bytes)) {
+    return;
+  }
+  exchange.parked_body = std::move(file);
+  WriteParked(std::exchange(exchange.body, {}));
+}
+
+bool Transfer::WriteParked(std::string_view data) {
+  if (exchange_->parked_body.Write(data)) return true;
+  exchange_->verdict =
+      Passing("no_space", Formatted("cannot write in {}: {}", context_.options.temp_folder,
+                                    std::generic_category().message(errno)));
+  return false;
 }
 
 bool Transfer::IsOverdue(Clock::time_point now) const {
@@ -189,6 +214,7 @@ bool Transfer::Receive(std::string_view data) {
     exchange.verdict = TooLarge();
     return false;
   }
+  if (exchange.parked_body) return WriteParked(data);
   exchange.share.Grow(exchange.received, exchange.length);
   // Reserved any sooner, the buffers of waiting transfers would take memory that no one counts.
   if (exchange.share.is_admitted()) {

@@ -67,6 +67,9 @@ class Transfer {
   void Hold();
   void Resume();
   bool is_held() const { return exchange_ && exchange_->held_since; }
+  // Moves the body to disk, if there is room, where the rest of it follows.
+  void Park();
+  const std::string& host() const { return exchange_->turn.host; }
   bool IsOverdue(Clock::time_point now) const;
 
  private:
@@ -87,6 +90,7 @@ class Transfer {
     std::size_t received = 0;
     bool progressed = false;
     std::string body;
+    Descriptor parked_body;
   };
 
   static curl_socket_t OnOpenSocket(void* self, curlsocktype, curl_sockaddr* address) noexcept;
@@ -97,6 +101,7 @@ class Transfer {
   void Reach(Stage stage);
   void BeginBody();
   bool Receive(std::string_view data);
+  bool WriteParked(std::string_view data);
   std::optional<Outcome> JudgeHeaders() const;
   Failure StatusFailure(long status) const;
   Failure NetworkFailure(CURLcode code) const;

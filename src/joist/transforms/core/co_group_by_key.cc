@@ -5,29 +5,36 @@
 namespace joist::internal {
 namespace {
 
-// The common case in a join: no side has two values, so each can be a view of the group's bytes.
-bool ViewSingleValues(const EncodedValues& tagged, std::span<EncodedValues* const> sides) {
-  if (tagged.count > sides.size() || tagged.bytes.empty()) return false;
-  for (EncodedValues* side : sides) {
-    side->bytes = {};
-    side->count = 0;
-    side->pages = tagged.pages;
+constexpr std::size_t kSmallGroupBytes = 256 << 10;
+
+// Most groups are small: then all sides share one copy, in which each has its values together.
+void SplitSmallGroup(std::string_view tagged, std::span<EncodedValues* const> sides) {
+  struct Copy final : Pages {
+    std::string_view Load(std::size_t, std::string&) const override { return {}; }
+    ByteWriter bytes;
+  };
+  const auto copy = std::make_shared<Copy>();
+  copy->bytes.Reserve(tagged.size());
+  for (std::size_t tag = 0; tag < sides.size(); ++tag) {
+    const std::size_t begin = copy->bytes.size();
+    std::size_t count = 0;
+    for (ByteReader in(tagged); !in.empty();) {
+      const std::string_view value = in.Sized();
+      if (static_cast<std::uint8_t>(value.front()) != tag) continue;
+      copy->bytes.Raw(value.substr(1));
+      ++count;
+    }
+    *sides[tag] = {.bytes = copy->bytes.view().substr(begin), .count = count, .pages = copy};
   }
-  ByteReader in(tagged.bytes);
-  for (std::size_t i = 0; i < tagged.count; ++i) {
-    const std::string_view value = in.Sized();
-    EncodedValues& side = *sides[static_cast<std::uint8_t>(value.front())];
-    if (++side.count > 1) return false;
-    side.bytes = value.substr(1);
-  }
-  return true;
 }
 
 }  // namespace
 
 void SplitByTag(const EncodedValues& tagged, std::span<EncodedValues* const> sides,
                 exec::BlockStore& store) {
-  if (ViewSingleValues(tagged, sides)) return;
+  if (!tagged.bytes.empty() && tagged.bytes.size() <= kSmallGroupBytes) {
+    return SplitSmallGroup(tagged.bytes, sides);
+  }
   std::vector<exec::ValueLog> logs(sides.size());
   for (const std::string_view value : Iterable<std::string_view>(tagged)) {
     logs[static_cast<std::uint8_t>(value.front())].Append(value.substr(1), store);

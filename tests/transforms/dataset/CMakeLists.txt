@@ -1,0 +1,1 @@
+joist_test(dataset joist_dataset joist_launch)

@@ -1,0 +1,1 @@
+joist_test(image_transforms joist_image_transforms joist_launch)
