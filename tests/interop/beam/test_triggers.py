@@ -1,8 +1,14 @@
 """Joist and Beam Python play the same streams, and must give the same panes.
 
-Two rules of the model that Beam Python's local runner does not keep are allowed for. When a window
-expires, it drops the elements that no trigger has fired, where Joist emits a last pane. And it
-takes a pane's timing from its own output watermark, so only on-time panes are compared by timing.
+Beam's local runner stalls when a window ends with elements that no trigger has fired, so whole
+pipelines are compared only for triggers that follow the watermark. Beam's trigger driver, which
+that runner calls, is compared for all. These differences are allowed for:
+
+- Beam Python never expires a window. It has no last pane for unfired elements, and lets an element
+  join a session that has expired.
+- With late data in sessions, it still fires the clock timers of sessions that were merged away, and
+  keeps a finished session closed when it grows, where Joist opens it again.
+- Its pane timings come from its output watermark, so only on-time panes are compared by timing.
 """
 
 import json
@@ -83,14 +89,14 @@ def beam_trigger(words: Iterator[str]) -> Any:
             return make(beam_trigger(words), beam_trigger(words))
 
 
-def random_events(seed: str) -> list[Event]:
+def random_events(seed: str, most_late: int) -> list[Event]:
     """Watermarks fall between seconds: Beam's SDKs differ on the very instant of expiry."""
     rng = random.Random(seed)
     events: list[Event] = []
     watermark = 20
     for value in range(30):
         events.append(
-            ("element", (watermark + rng.randint(-9, 12)) * 1000, rng.choice(KEYS), value)
+            ("element", (watermark + rng.randint(-most_late, 12)) * 1000, rng.choice(KEYS), value)
         )
         if rng.random() < 0.25:
             watermark += rng.randint(1, 8)
@@ -176,8 +182,11 @@ def play(
     windows: str, fires: str, accumulating: bool, lateness: int
 ) -> tuple[list[Pane], list[Event], Any]:
     """Joist's panes, and the same events and WindowInto for Beam."""
+    most_late = 9
+    if windows.startswith("sessions"):  # No element may meet a session that has expired.
+        most_late, lateness = (9, 1000) if lateness else (-1, 0)
     header = f"{windows} {fires} {int(accumulating)} {lateness * 1000}"
-    events = random_events(header)
+    events = random_events(header, most_late)
     ours = play_in_joist("\n".join([header, *(" ".join(map(str, event)) for event in events)]))
     assert ours
     modes = trigger.AccumulationMode
@@ -190,24 +199,37 @@ def play(
     return ours, events, window_into
 
 
-@pytest.mark.parametrize(("accumulating", "lateness"), [(False, 0), (False, 6), (True, 6)])
-@pytest.mark.parametrize("fires", WATERMARK_TRIGGERS)
-@pytest.mark.parametrize("windows", WINDOWS)
-def test_panes_match_those_of_a_beam_pipeline(
-    windows: str, fires: str, accumulating: bool, lateness: int
-) -> None:
-    ours, events, window_into = play(windows, fires, accumulating, lateness)
+Case = tuple[str, str, bool, int]
+CASES: list[Case] = [
+    (windows, fires, accumulating, lateness)
+    for windows in WINDOWS
+    for fires in WATERMARK_TRIGGERS + OTHER_TRIGGERS
+    for accumulating, lateness in [(False, 0), (False, 6), (True, 6)]
+]
+
+
+def has_late_sessions(case: Case) -> bool:
+    return case[0].startswith("sessions") and case[3] > 0
+
+
+def is_known_to_differ(case: Case) -> bool:
+    return has_late_sessions(case) and ("clock" in case[1] or case[1] == "watermark never never")
+
+
+@pytest.mark.parametrize(
+    "case", [c for c in CASES if c[1] in WATERMARK_TRIGGERS and not has_late_sessions(c)], ids=str
+)
+def test_panes_match_those_of_a_beam_pipeline(case: Case) -> None:
+    ours, events, window_into = play(*case)
     theirs = play_in_beam(events, window_into)
     assert contents(ours) == contents(theirs)
     assert contents(on_time(ours)) == contents(on_time(theirs))
 
 
-@pytest.mark.parametrize(("accumulating", "lateness"), [(False, 0), (False, 6), (True, 6)])
-@pytest.mark.parametrize("fires", OTHER_TRIGGERS)
-@pytest.mark.parametrize("windows", WINDOWS)
-def test_panes_match_those_of_beams_trigger_driver(
-    windows: str, fires: str, accumulating: bool, lateness: int
-) -> None:
-    ours, events, window_into = play(windows, fires, accumulating, lateness)
+@pytest.mark.parametrize("case", [c for c in CASES if not is_known_to_differ(c)], ids=str)
+def test_panes_match_those_of_beams_trigger_driver(case: Case) -> None:
+    ours, events, window_into = play(*case)
     fired = contents(play_in_beam_driver(events, window_into.windowing))
-    assert contents([p for p in ours if not p.is_last or contents([p])[0] in fired]) == fired
+    if case[1] in OTHER_TRIGGERS:
+        ours = [pane for pane in ours if not pane.is_last or contents([pane])[0] in fired]
+    assert contents(ours) == fired
