@@ -122,6 +122,11 @@ TEST_F(CsvTest, QuotedLookingTsvIsKeptAndPointedOut) {
   EXPECT_EQ(contents.rows.at(0)["b"], Value("\"27\"\" wide\""));
 }
 
+TEST_F(CsvTest, UrlThatHoldsColumnNamesIsNoHeader) {
+  EXPECT_THAT(Read("a.txt", "a.jpg\nhttps://example.com/b?fields=x,url,id\n", Manifest()).lines,
+              ElementsAre(1, 2));
+}
+
 TEST_F(CsvTest, WorkbookIsNamedAsSuch) {
   EXPECT_THAT([&] { Read("a.xlsx", "PK\x03\x04 and so on", Manifest()); },
               ThrowsMessage<UsageError>(HasSubstr("Excel workbook")));

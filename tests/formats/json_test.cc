@@ -120,7 +120,7 @@ TEST_F(JsonTest, EachBadLineIsRejectedAlone) {
   const std::string good = "{\"url\":\"a\"}\n";
   for (const char* line : bad) {
     SCOPED_TRACE(line);
-    const Contents contents = Read("a.jsonl", good + good + line + "\n" + good, Manifest());
+    const Contents contents = Read("a.jsonl", Formatted("{0}{0}{1}\n{0}", good, line), Manifest());
     EXPECT_THAT(contents.rejected, ElementsAre("3 malformed"));
     EXPECT_THAT(contents.lines, ElementsAre(1, 2, 4));
   }

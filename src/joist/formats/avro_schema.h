@@ -51,7 +51,7 @@ class AvroSchema {
  public:
   // Throws UsageError.
   explicit AvroSchema(std::string_view json);
-  AvroSchema(AvroSchema&&) = default;
+  AvroSchema(const AvroSchema&) = delete;
 
   // A record. A schema that is none gets one around it, with the single field "value".
   const AvroType& root() const { return *root_; }

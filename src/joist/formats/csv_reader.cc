@@ -17,8 +17,6 @@
 namespace joist::formats {
 namespace {
 
-constexpr std::string_view kNotUtf8 = "the line is not valid UTF-8; --encoding names another";
-
 constexpr std::string_view kQuotingHint =
     "quotes in TSV are read as text; if they enclose fields, pass --tsv-quoting";
 
@@ -178,45 +176,6 @@ class CsvReader final : public RowReader {
   bool warned_ = false;
 };
 
-class UrlListReader final : public RowReader {
- public:
-  UrlListReader(const std::string& path, const ReadOptions& options)
-      : lines_(OpenTableLines(path, options, options.range)), at_top_(options.range.begin == 0) {
-    SetSchema(Schema({{"url", Text()}}));
-  }
-
-  ReadStatus Next(Row& row) override {
-    std::string_view line;
-    do {
-      const ReadStatus status = lines_.Next(line);
-      if (status == ReadStatus::kRejected) return Rejected(lines_.rejection());
-      if (status == ReadStatus::kEnd) return status;
-      line = Trim(WithoutByteOrderMark(line));
-      // A spreadsheet quotes a cell that holds a comma.
-      if (line.size() >= 2 && line.starts_with('"') && line.find('"', 1) == line.size() - 1) {
-        line = line.substr(1, line.size() - 2);
-      }
-    } while (line.empty() || IsHeader(line) || (at_top_ && line.starts_with("# ")));
-    at_top_ = false;
-    if (!IsUtf8(line)) return Rejected(kBadEncoding, std::string(kNotUtf8));
-    row.Reuse(schema());
-    Overwrite(row[0].Mutable<std::string>(), line);
-    return ReadStatus::kRecord;
-  }
-
-  std::int64_t line() const override { return lines_.line(); }
-
- private:
-  static bool IsHeader(std::string_view line) {
-    return std::ranges::any_of(std::array{"url", "urls", "image_url"}, [&](const char* name) {
-      return absl::EqualsIgnoreCase(line, name);
-    });
-  }
-
-  LineReader lines_;
-  bool at_top_;
-};
-
 }  // namespace
 
 std::unique_ptr<RowReader> OpenCsv(const std::string& path, const ReadOptions& options) {
@@ -249,25 +208,6 @@ std::vector<std::uint64_t> CsvRecordStarts(const std::string& path, const ReadOp
     wanted = starts.back() + spacing;
   }
   return starts;
-}
-
-std::unique_ptr<RowReader> OpenUrlList(const std::string& path, const ReadOptions& options) {
-  if (options.delimiter || !options.header.empty()) return OpenTsv(path, options);
-  auto list = std::make_unique<UrlListReader>(path, options);
-  if (std::ranges::any_of(options.columns, &Column::required)) {
-    Row ignored;
-    // A first line that cannot be read is no header.
-    if (UrlListReader(path, options).Next(ignored) == ReadStatus::kRecord) {
-      CsvLayout layout = FindCsvLayout(path, options, '\t');
-      const bool listed = std::ranges::any_of(options.columns, [](const Column& column) {
-        return column.required && RankOf("url", column);
-      });
-      if (layout.has_required && (layout.names.size() > 1 || !listed)) {
-        return std::make_unique<CsvReader>(path, options, std::move(layout));
-      }
-    }
-  }
-  return Project(std::move(list), options, path);
 }
 
 }  // namespace joist::formats

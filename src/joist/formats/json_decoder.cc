@@ -6,6 +6,7 @@
 
 #include "joist/base/format.h"
 #include "joist/formats/json.h"
+#include "joist/formats/text_file.h"
 
 namespace joist::formats {
 namespace {
@@ -163,7 +164,7 @@ void DecodeJsonText(std::string_view text, const FieldType& type, bool lossy, Va
 
 Rejection JsonRejection(simdjson::error_code error, std::string_view text) {
   if (!simdjson::validate_utf8(text)) {
-    return Reject(kBadEncoding, "the line is not valid UTF-8; --encoding names another").error();
+    return Reject(kBadEncoding, std::string(kNotUtf8)).error();
   }
   if (error == simdjson::STRING_ERROR && AsciiLower(text).contains("\\ud")) {
     return Reject(kBadEncoding, "a \\u escape holds half of a surrogate pair").error();

@@ -137,8 +137,11 @@ void AppendJson(const Value& value, const FieldType& type, std::string& out) {
   } else if (IsInteger(type.kind)) {
     AppendNumber(value.AsInt(), out);
   } else if (type.kind == FieldType::kString) {
-    const bool raw = type.logical == kJsonLogical || type.logical == "uint64";
-    raw ? void(out += value.AsString()) : AppendJsonString(value.AsString(), out);
+    if (type.logical == kJsonLogical) {
+      out += value.AsString();
+    } else {
+      AppendJsonString(value.AsString(), out);
+    }
   } else if (IsFloating(type.kind)) {
     AppendFloat(value.AsDouble(), type.kind, "\"", out);
   } else if (type.kind == FieldType::kBool) {

@@ -99,8 +99,9 @@ ReadStatus LineReader::NextSlowly(std::string_view& line) {
   const std::optional<std::size_t> size = ReadToLineEnd(0);
   if (!size) {
     DiscardLine(ByteRange().end);
-    rejection_ = Reject(kLineTooLong, Formatted("the line is longer than the limit of {}",
-                                                FormatBytes(max_line_bytes_)))
+    rejection_ = Reject(kLineTooLong,
+                        Formatted("the line is over the limit of {}; each record needs its own",
+                                  FormatBytes(max_line_bytes_)))
                      .error();
     return ReadStatus::kRejected;
   }

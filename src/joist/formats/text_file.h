@@ -1,12 +1,16 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "joist/formats/input.h"
 #include "joist/formats/line_reader.h"
 #include "joist/formats/reader.h"
 
 namespace joist::formats {
+
+inline constexpr std::string_view kNotUtf8 =
+    "the line is not valid UTF-8; --encoding names another";
 
 // A file's contents as UTF-8, from the named encoding; empty means that they are UTF-8 already.
 // Bytes that the encoding does not allow come out as 0xFF, which no UTF-8 check passes.

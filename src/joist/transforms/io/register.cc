@@ -53,7 +53,7 @@ ReadRowsOptions ReadOptionsOf(const Row& config) {
 }
 
 template <typename MakeRead>
-void AddSource(Registry& registry, std::string name, std::string description, Settings settings,
+void AddSource(Registry& registry, const char* name, const char* description, Settings settings,
                MakeRead make) {
   settings.insert(settings.begin(), {"path", kString, "A file, folder or glob."});
   settings.push_back({"keep_errors", kBool,
@@ -63,17 +63,17 @@ void AddSource(Registry& registry, std::string name, std::string description, Se
     const auto [records, errors] = pipeline | read.WithErrors(config["keep_errors"].AsBool());
     return RowCollections{{"output", AsRows(records)}, {"errors", AsRows(errors)}};
   };
-  registry.Add({.name = std::move(name),
-                .description = std::move(description),
+  registry.Add({.name = name,
+                .description = description,
                 .config = std::move(settings),
                 .outputs = {"output", "errors"},
                 .expand = expand});
 }
 
-void AddRowSource(Registry& registry, std::string name, std::string description,
+void AddRowSource(Registry& registry, const char* name, const char* description,
                   FileRead<Row> (*read)(std::string, ReadRowsOptions), Settings settings = {}) {
   settings.push_back({"columns", kNames, "The columns to read; none means all.", Value::List()});
-  AddSource(registry, std::move(name), std::move(description), std::move(settings),
+  AddSource(registry, name, description, std::move(settings),
             [read](const std::string& path, const Row& config) {
               return read(path, ReadOptionsOf(config));
             });
@@ -82,7 +82,7 @@ void AddRowSource(Registry& registry, std::string name, std::string description,
 using Write = std::function<PCollection<std::string>(const PCollection<Row>&, const std::string&,
                                                      const ShardOptions&, const Row& config)>;
 
-void AddSink(Registry& registry, std::string name, std::string description, const char* suffix,
+void AddSink(Registry& registry, const char* name, const char* description, const char* suffix,
              Settings settings, const Write& write) {
   settings.insert(settings.begin(),
                   {{"path", kString, "What the name of each shard begins with."},
@@ -93,8 +93,8 @@ void AddSink(Registry& registry, std::string name, std::string description, cons
     const auto paths = write(inputs.at("input"), config["path"].AsString(), shards, config);
     return RowCollections{{"output", AsRows(paths, "path")}};
   };
-  registry.Add({.name = std::move(name),
-                .description = std::move(description),
+  registry.Add({.name = name,
+                .description = description,
                 .config = std::move(settings),
                 .inputs = {"input"},
                 .outputs = {"output"},
