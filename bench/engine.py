@@ -19,7 +19,7 @@ from common import BUILD, ROOT, BenchError, Measurement, machine, markdown_table
 
 MB = 1 << 20
 LIMIT = "256MB"
-PEERS = [sys.executable, ROOT / "bench/engine_peers.py"]
+PEERS = [sys.executable, str(ROOT / "bench/engine_peers.py")]
 JOBS = BUILD / "bench/engine_jobs"
 WORDCOUNT = BUILD / "examples/wordcount"
 

@@ -26,8 +26,8 @@ def duckdb_job(job: str, output: str, limit: str, *inputs: str) -> float:
             FROM read_json('{inputs[0]}', format='newline_delimited',
                            columns={{"user": VARCHAR, amount: BIGINT, paid: BOOLEAN}})
             WHERE paid GROUP BY "user" """,
-        "group": f"""SELECT sum(strlen(greatest_value)) FROM (
-            SELECT max(v) AS greatest_value FROM (FROM {left} UNION ALL FROM {right}) GROUP BY k)""",
+        "group": f"""SELECT sum(strlen(top)) FROM (
+            SELECT max(v) AS top FROM (FROM {left} UNION ALL FROM {right}) GROUP BY k)""",
         "join": f"SELECT count_if(a.v < b.v) FROM {left} a JOIN {right} b USING (k)",
     }[job]
     settings = {

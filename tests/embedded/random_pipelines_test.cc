@@ -67,6 +67,7 @@ class RandomPipeline {
 
   Metrics RunAndCheck() {
     std::vector<Gathered<Element>> results;
+    results.reserve(nodes_.size());
     for (const Node& node : nodes_) {
       results.push_back(Gather(node.actual | Reshuffle() | Map([](const Pair& kv, Context& c) {
                                  return Element{kv.key, kv.value, c.timestamp(), c.window()};

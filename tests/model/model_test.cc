@@ -17,7 +17,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-enum class Grade { kLow = -1, kHigh = 1 };
+enum class Grade { kLow = -1, kMiddle = 0, kHigh = 1 };
 
 struct Item {
   bool operator==(const Item&) const = default;

@@ -47,6 +47,7 @@ void OpenWindows::Add(Id id, std::string_view value) {
   } else {
     open.values.Append(value, resources_.blocks);
     open.has_news = true;
+    open.has_timely_news |= !MomentIn(id.second).window_ended;
     open.trigger.OnElement(MomentIn(id.second));
     added_bytes_ += value.size();
   }
@@ -62,7 +63,7 @@ OpenWindows::Open& OpenWindows::FindOrOpen(Id& id) {
   std::vector<std::pair<Window, Open>> parts;
   if (input().windowing.merges()) {
     window = ExtractOverlapping(windows, window, [&](auto& entry) {
-      SetAlarms({key, entry.first}, entry.second, Timestamp::Max(), Timestamp::Max());
+      Mark({key, entry.first}, entry.second, {});
       touched_.erase({key, entry.first});
       parts.emplace_back(entry.first, std::move(entry.second));
     });
@@ -72,6 +73,7 @@ OpenWindows::Open& OpenWindows::FindOrOpen(Id& id) {
     open.trigger.Merge(part.trigger, MomentIn(window));
     open.values.Append(std::move(part.values), resources_.blocks);
     open.has_news |= part.has_news;
+    open.has_timely_news |= part.has_timely_news;
     if (old_window == window) {
       open.panes = part.panes;
       open.panes_not_early = part.panes_not_early;
@@ -98,17 +100,23 @@ void OpenWindows::Evaluate(const Id& id) {
   const bool fires = open.trigger.ShouldFire(moment);
   if (fires) open.trigger.OnFire(moment);
   Pane::Timing timing = Pane::kEarly;
-  if (moment.window_ended) timing = before_ < window.end ? Pane::kOnTime : Pane::kLate;
+  if (moment.window_ended) {
+    timing = before_ < window.end || open.has_timely_news ? Pane::kOnTime : Pane::kLate;
+  }
   // A trigger that fires at the window's end gives a pane even if it is empty.
   if ((open.has_news && (fires || expired)) || (fires && timing == Pane::kOnTime)) {
     Emit(id, open, timing, expired || open.trigger.finished());
   }
 
   if (!expired) {
-    return SetAlarms(id, open, moment.window_ended ? expiry : std::min(window.end, expiry),
-                     open.trigger.NextDeadline(now_));
+    // Values that came on time must not be late for the steps that follow.
+    const bool holds = moment.window_ended && open.has_timely_news;
+    return Mark(id, open,
+                {.event_alarm = moment.window_ended ? expiry : std::min(window.end, expiry),
+                 .clock_alarm = open.trigger.NextDeadline(now_),
+                 .hold = holds ? window.max_timestamp() : Timestamp::Max()});
   }
-  SetAlarms(id, open, Timestamp::Max(), Timestamp::Max());
+  Mark(id, open, {});
   windows->second.erase(window);
   if (windows->second.empty()) keys_.erase(windows);
 }
@@ -122,21 +130,21 @@ void OpenWindows::Emit(const Id& id, Open& open, Pane::Timing timing, bool is_la
   fired_.push_back({id.first,
                     {id.second.max_timestamp(), id.second, pane},
                     open.values.Snapshot(input().schema)});
-  open.has_news = false;
+  open.has_news = open.has_timely_news = false;
   const bool discards = input().windowing.triggering.accumulation == Accumulation::kDiscarding;
   if (discards || is_last) open.values = {};
 }
 
-// Max() means no alarm.
-void OpenWindows::SetAlarms(const Id& id, Open& open, Timestamp event, Timestamp clock) {
+void OpenWindows::Mark(const Id& id, Open& open, Marks marks) {
   const auto move = [&](Alarms& alarms, Timestamp& current, Timestamp time) {
     if (current == time) return;
     if (current != Timestamp::Max()) key_bytes_ -= id.first.size() * alarms.erase({current, id});
     if (time != Timestamp::Max() && alarms.emplace(time, id).second) key_bytes_ += id.first.size();
     current = time;
   };
-  move(event_alarms_, open.event_alarm, event);
-  move(clock_alarms_, open.clock_alarm, clock);
+  move(event_alarms_, open.marks.event_alarm, marks.event_alarm);
+  move(clock_alarms_, open.marks.clock_alarm, marks.clock_alarm);
+  move(holds_, open.marks.hold, marks.hold);
 }
 
 // Values go to the block store, and so to disk if need be. The windows themselves stay in memory.

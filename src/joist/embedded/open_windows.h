@@ -30,19 +30,27 @@ class OpenWindows {
 
   // Whether Advance would do anything, even with no new records.
   bool IsDue(Timestamp watermark, Timestamp now) const;
+  // The earliest timestamp of a pane that is still to give values that arrived on time.
+  Timestamp hold() const { return holds_.empty() ? Timestamp::Max() : holds_.begin()->first; }
   // Adds records that arrived while the watermark was at `before`, then moves it to `after`.
   std::vector<FiredPane> Advance(const RecordBlocks& records, Timestamp before, Timestamp after,
                                  Timestamp now);
 
  private:
+  // A window's places in the three sets of the same names. Max() means none.
+  struct Marks {
+    Timestamp event_alarm = Timestamp::Max();
+    Timestamp clock_alarm = Timestamp::Max();
+    Timestamp hold = Timestamp::Max();
+  };
   struct Open {
     TriggerState trigger;
     exec::ValueLog values;
-    bool has_news = false;  // Whether there are values that no pane has had.
+    bool has_news = false;         // Whether there are values that no pane has had.
+    bool has_timely_news = false;  // Whether any of those came before the window's end.
     std::int64_t panes = 0;
     std::int64_t panes_not_early = 0;
-    Timestamp event_alarm = Timestamp::Max();
-    Timestamp clock_alarm = Timestamp::Max();
+    Marks marks;
   };
   using Id = std::pair<std::string, Window>;
   using Alarms = std::set<std::pair<Timestamp, Id>>;
@@ -55,7 +63,7 @@ class OpenWindows {
   void Ring(Alarms& alarms, Timestamp time);
   void Evaluate(const Id& id);
   void Emit(const Id& id, Open& open, Pane::Timing timing, bool is_last);
-  void SetAlarms(const Id& id, Open& open, Timestamp event, Timestamp clock);
+  void Mark(const Id& id, Open& open, Marks marks);
   void Account();
 
   const Step& step_;
@@ -63,6 +71,7 @@ class OpenWindows {
   std::unordered_map<std::string, std::map<Window, Open>> keys_;
   Alarms event_alarms_;  // One for each open window.
   Alarms clock_alarms_;
+  Alarms holds_;
 
   // For the current call of Advance.
   Timestamp before_;

@@ -1,9 +1,9 @@
 // GroupByKey on an unbounded collection.
 
+#include <algorithm>
 #include <deque>
 #include <exception>
 #include <functional>
-#include <optional>
 #include <utility>
 
 #include "joist/embedded/open_windows.h"
@@ -61,9 +61,13 @@ class PaneSource final : public Source {
     return works;
   }
 
-  // A pane's timestamp is its window's last, and it reaches the next stage before the watermark
-  // that fired it does.
-  Timestamp hold() const override { return Timestamp::Max(); }
+  // A window that has not ended needs no hold: its pane's timestamp is its last instant, and the
+  // pane reaches the next stage before the watermark that fired it does.
+  Timestamp hold() const override {
+    Timestamp hold = Timestamp::Max();
+    for (const OpenWindows& windows : partitions_) hold = std::min(hold, windows.hold());
+    return hold;
+  }
 
  private:
   Inbox& inbox_;

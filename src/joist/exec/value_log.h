@@ -21,8 +21,6 @@ class ValueLog {
 
   // The values so far. Later changes do not show in it.
   EncodedValues Snapshot(Schema schema) const;
-  std::size_t count() const { return count_; }
-  std::size_t unsealed_bytes() const { return tail_.size(); }
 
  private:
   std::vector<std::shared_ptr<const Block>> blocks_;

@@ -10,11 +10,9 @@
 namespace joist {
 namespace {
 
-using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::UnorderedElementsAre;
-using testing::UnorderedElementsAreArray;
 
 using Count = KV<std::string, std::int64_t>;
 

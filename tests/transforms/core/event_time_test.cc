@@ -11,7 +11,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::UnorderedElementsAre;
 
 using Stream = TestStream<int>;
 using Keyed = KV<int, int>;
@@ -69,6 +68,32 @@ TEST(TriggerTest, ALateElementJoinsTwoSessions) {
                               .allowed_lateness = Millis(100)};
   EXPECT_THAT(RunAndGather(SumPanes(p | stream | WindowInto(Sessions(Millis(10)), triggering))),
               ElementsAre("[0,10) on-time#0 1", "[0,25) on-time#0 last 7"));
+}
+
+TEST(TriggerTest, AnElementThatWaitsForItsTriggerIsNotLateDownstream) {
+  Pipeline p;
+  const auto stream = Stream().Add({1}, 1).AdvanceWatermarkTo({50});
+  const Triggering pairs{.trigger = Repeatedly(AfterCount(2)), .allowed_lateness = Millis(100)};
+  const auto sums = OneKey(p | stream | WindowInto(FixedWindows(Millis(10)), pairs)) | SumPerKey() |
+                    Map([](const auto& sum) { return static_cast<int>(sum.value); });
+  EXPECT_THAT(RunAndGather(SumPanes(sums | WindowInto(FixedWindows(Millis(20))))),
+              ElementsAre("[0,20) on-time#0 last 1"));
+}
+
+TEST(TriggerTest, BufferedValuesSpillButTooManyOpenWindowsAreRefused) {
+  const auto run = [](int keys) {
+    Pipeline p({.memory_limit = 1 << 20});
+    const auto fill = [keys](int, Output<KV<int, std::string>>& out) {
+      for (int i = 0; i < 20'000; ++i) out({i % keys, std::string(100, 'x')});
+    };
+    const auto sizes =
+        Gather(p | Stream().Add({1}, 0) | FlatMap(fill) | WindowInto(FixedWindows(Millis(10))) |
+               GroupByKey() | Map([](const auto& group) { return group.value.ToVector().size(); }));
+    joist::Run(p);
+    return *sizes;
+  };
+  EXPECT_THAT(run(2), ElementsAre(10'000, 10'000));
+  EXPECT_THAT(Thrown([&] { run(20'000); }), HasSubstr("raise --memory-limit"));
 }
 
 TEST(TriggerTest, WhatWouldLoseDataOrNeverFireIsRefused) {

@@ -30,17 +30,19 @@ auto AddStepWithOutputs(Pipeline& pipeline, Step step,
 }
 
 template <typename In, typename Fn>
-auto AddParDo(const PCollection<In>& input, const Fn& fn, std::vector<SideInput> sides = {}) {
+auto AddParDo(const PCollection<In>& input, const Fn& fn,
+              const std::vector<SideInput>& sides = {}) {
   using Traits = exec::DoFnTraits<Fn>;
   Step step{.kind = Traits::kSplittable ? Step::kSplittableParDo
                     : Traits::kStateful ? Step::kStatefulParDo
                                         : Step::kParDo,
             .inputs = {input.collection()},
-            .side_inputs = std::move(sides),
+            .side_inputs = sides,
             .fn = std::shared_ptr<const void>(new Fn(fn)),
             .make_operator = &exec::ParDoOperator<Fn, In>::Make};
-  if constexpr (Traits::kSplittable && requires { Fn::kUnbounded; })
+  if constexpr (Traits::kSplittable && requires { Fn::kUnbounded; }) {
     step.unbounded = Fn::kUnbounded;
+  }
   return AddStepWithOutputs(input.pipeline(), std::move(step),
                             std::type_identity<typename Traits::Outputs>());
 }

@@ -22,7 +22,7 @@ struct View {
 namespace internal {
 
 template <typename T, typename Build>
-auto MakeView(const PCollection<T>& input, Build build) {
+auto MakeView(const PCollection<T>& input, const Build& build) {
   static_assert(Codable<T>, "a side input's elements need a coder: see JOIST_SCHEMA");
   using V = std::invoke_result_t<Build, Iterable<Owned<T>>>;
   return View<V>{{input.collection(), [=](const EncodedValues& values) {
@@ -43,7 +43,8 @@ View<Iterable<Owned<T>>> AsIterable(const PCollection<T>& input) {
 
 // The one element, or `fallback` if there is none. Of several panes, the latest counts.
 template <typename T>
-View<Owned<T>> AsSingleton(const PCollection<T>& input, std::optional<Owned<T>> fallback = {}) {
+View<Owned<T>> AsSingleton(const PCollection<T>& input,
+                           const std::optional<Owned<T>>& fallback = {}) {
   auto view = internal::MakeView(input, [=](const Iterable<Owned<T>>& values) -> Owned<T> {
     if (values.empty() && fallback) return *fallback;
     if (values.size() != 1) internal::ThrowNotSingleton(values.size());
