@@ -22,7 +22,6 @@ import webdataset
 from harness import BUILD
 from PIL import Image
 
-
 COPY_TABLE = BUILD / "tests" / "copy_table"
 Records = list[dict[str, Any]]
 
