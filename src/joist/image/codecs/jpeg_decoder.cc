@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "joist/base/format.h"
 #include "joist/image/bytes.h"
 #include "joist/image/codecs/codecs.h"
+#include "joist/image/codecs/huffman_scan.h"
 #include "joist/image/limits.h"
 #include "joist/image/rejected.h"
 
@@ -63,6 +65,7 @@ class JpegDecoder {
     // For a lossless file, this turns scaling and raw output off again.
     jpeg_start_decompress(&info_);
     if (info_.buffered_image) ReadScans();
+    const auto scan = HuffmanScan::Suits(info_) ? std::make_unique<HuffmanScan>(info_) : nullptr;
     if (info_.raw_data_out) {
       ReadPlanes(canvas);
     } else {

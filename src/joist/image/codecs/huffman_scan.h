@@ -1,0 +1,101 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <string_view>
+
+// jpeglib.h needs <cstdio> before it.
+#include <jpeglib.h>
+
+namespace joist::image {
+
+// Reads the coefficients of a baseline JPEG scan in libjpeg's place, for that step is over half of
+// the main job's CPU time. It is faster because it never has to pause for more input, so it can
+// drop stuffed bytes ahead of time, and take a code and its value in one step with no branch.
+//
+// It handles only flawless data. At anything else it hands the scan back to libjpeg, so the
+// coefficients, warnings and errors are always the ones that libjpeg would give.
+class HuffmanScan {
+ public:
+  // Whether this can read the scan of a decompressor that has just started.
+  static bool Suits(const jpeg_decompress_struct& info);
+
+  // Takes over from `info`, whose source must hold the whole file, until destroyed. A thread may
+  // have one at a time.
+  explicit HuffmanScan(jpeg_decompress_struct& info);
+  HuffmanScan(const HuffmanScan&) = delete;
+  HuffmanScan& operator=(const HuffmanScan&) = delete;
+  ~HuffmanScan();
+
+  bool handed_back() const { return handed_back_; }
+
+ private:
+  using ReadMcu = boolean (*)(j_decompress_ptr, JBLOCKROW*);
+
+  // What a code stands for.
+  struct Symbol {
+    std::uint8_t bits = 0;     // Of the code and the value after it. Zero when there is no code.
+    std::uint8_t advance = 0;  // From the last coefficient to this one.
+    std::uint16_t mask = 0;    // Selects the value.
+  };
+
+  class Table {
+   public:
+    void Build(const JHUFF_TBL& codes, bool is_dc);
+    // Both take the coming bits, the first one highest. Short gives no code for a long one.
+    Symbol Short(std::uint64_t bits) const { return short_[bits >> (64 - kShortBits)]; }
+    Symbol Long(std::uint64_t bits) const;
+
+   private:
+    static constexpr int kShortBits = 11;
+    Symbol SymbolAt(int index, int length) const;
+
+    const JHUFF_TBL* codes_ = nullptr;
+    bool is_dc_ = false;
+    std::array<Symbol, 1 << kShortBits> short_;
+  };
+
+  // A place in the window.
+  struct Cursor {
+    void Refill();
+    int Take(Symbol symbol);
+
+    const std::uint8_t* next = nullptr;
+    std::uint64_t bits = 0;
+    unsigned count = 0;
+  };
+
+  // A coefficient takes at most 31 bits, and the cursor looks eight bytes ahead.
+  static constexpr std::ptrdiff_t kMostMcuBytes = D_MAX_BLOCKS_IN_MCU * DCTSIZE2 * 4 + 16;
+  static constexpr std::ptrdiff_t kWindowBytes = 4 * kMostMcuBytes;
+
+  bool Read(JBLOCKROW* blocks);
+  static bool ReadBlock(const Table& dc, const Table& ac, Cursor& cursor, JCOEF& last_dc,
+                        JCOEF* block);
+  bool Restart();
+  void FillWindow();
+  std::ptrdiff_t UnreadBits() const { return 8 * (end_ - cursor_.next) + cursor_.count; }
+  boolean HandBack(JBLOCKROW* blocks);
+
+  jpeg_decompress_struct& info_;
+  ReadMcu& hook_;
+  const ReadMcu libjpeg_read_;
+  bool handed_back_ = false;
+  std::size_t mcus_read_ = 0;
+  unsigned mcus_in_interval_ = 0;
+  unsigned restarts_ = 0;
+  std::array<JCOEF, MAX_COMPS_IN_SCAN> last_dc_{};
+  std::array<Table, NUM_HUFF_TBLS> dc_;
+  std::array<Table, NUM_HUFF_TBLS> ac_;
+
+  std::string_view input_;  // What has not reached the window.
+  bool at_marker_ = false;  // Or at the end of the file.
+  // Scan data without its stuffed bytes. A damaged MCU may run on into the slack.
+  std::array<std::uint8_t, kWindowBytes + kMostMcuBytes> window_{};
+  std::uint8_t* end_ = window_.data();
+  Cursor cursor_{.next = end_};
+};
+
+}  // namespace joist::image
