@@ -56,7 +56,12 @@ std::size_t AppendString(const Value& value, const FieldType& type, const std::s
   if (text.size() > kMaxRecordBytes || (type.kind == FieldType::kString && !IsUtf8(text))) {
     ThrowMisfit(value, field);
   }
-  Check(As<arrow::BinaryBuilder>(builder).Append(text));
+  auto& strings = As<arrow::BinaryBuilder>(builder);
+  // Growing by doubling would copy a batch of pictures once more.
+  if (text.size() >= 4 * kKiB && strings.value_data_length() == 0) {
+    Check(strings.ReserveData(kArrowBatchBytes + 2 * std::ssize(text)));
+  }
+  Check(strings.Append(text));
   return sizeof(std::int32_t) + text.size();
 }
 

@@ -12,9 +12,14 @@
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/units.h"
 #include "joist/model/row.h"
 
 namespace joist::formats {
+
+// About how much is converted at a time. Arrow ends a page only between batches, so this bounds
+// the pages of large values too.
+inline constexpr std::int64_t kArrowBatchBytes = 512 * kKiB;
 
 inline void Check(const arrow::Status& status) {
   if (!status.ok()) [[unlikely]] {

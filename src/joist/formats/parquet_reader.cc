@@ -19,7 +19,6 @@
 namespace joist::formats {
 namespace {
 
-constexpr std::int64_t kBatchBytes = 512 * kKiB;
 constexpr std::int64_t kMaxBatchRows = 4096;
 
 class ArrowInput final : public arrow::io::RandomAccessFile {
@@ -173,7 +172,8 @@ class ParquetReader final : public RowReader {
       std::int64_t bytes = 0;
       for (const int leaf : leaves_) bytes += group->ColumnChunk(leaf)->total_uncompressed_size();
       const std::int64_t row_bytes = std::max<std::int64_t>(1, bytes / group->num_rows());
-      file_->set_batch_size(std::clamp<std::int64_t>(kBatchBytes / row_bytes, 1, kMaxBatchRows));
+      file_->set_batch_size(
+          std::clamp<std::int64_t>(kArrowBatchBytes / row_bytes, 1, kMaxBatchRows));
       batches_ = Check(file_->GetRecordBatchReader({index}, leaves_));
       return true;
     }

@@ -19,9 +19,6 @@
 namespace joist::formats {
 namespace {
 
-// Arrow ends a page only between batches, so this bounds the pages of large values too.
-constexpr std::size_t kBatchBytes = 512 * kKiB;
-
 class ArrowOutput final : public arrow::io::OutputStream {
  public:
   explicit ArrowOutput(storage::OutputStream& out) : out_(&out) {}
@@ -69,7 +66,7 @@ std::shared_ptr<parquet::WriterProperties> PropertiesFor(const arrow::Schema& sc
   parquet::WriterProperties::Builder builder;
   builder.memory_pool(arrow::system_memory_pool())
       ->compression(CodecNamed(codec))
-      ->data_pagesize(kBatchBytes / 2)
+      ->data_pagesize(kArrowBatchBytes / 2)
       // A column with more distinct values than this gains little, and hashing them is slow.
       ->dictionary_pagesize_limit(128 * kKiB)
       ->enable_page_checksum();
@@ -118,7 +115,7 @@ class ParquetWriter final : public RowWriter {
     }
     if (group_bytes_ + batch_bytes_ >= row_group_bytes_) {
       EndRowGroup();
-    } else if (batch_bytes_ >= kBatchBytes) {
+    } else if (batch_bytes_ >= kArrowBatchBytes) {
       EndBatch();
     }
   }
