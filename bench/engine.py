@@ -103,6 +103,14 @@ def fingerprint(prefix: Path) -> tuple[int, int]:
     return len(lines), sum(map(zlib.crc32, lines))
 
 
+def warm(paths: Sequence[Path]) -> None:
+    """Brings files into the page cache, so that no tool pays for the disk and others not."""
+    for path in paths:
+        with path.open("rb", buffering=0) as file:
+            while file.read(MB):
+                pass
+
+
 def run_tool(tool: Tool, data: Path) -> tuple[Measurement, tuple[int, int]]:
     with tempfile.TemporaryDirectory(dir=data) as folder:
         prefix = Path(folder) / "out"
@@ -120,6 +128,7 @@ def run_case(case: Case, data: Path) -> list[list[str]]:
     ours = None
     for tool in case.tools:
         progress(f"{label}: {tool.name}")
+        warm(case.inputs)
         try:
             runs = [run_tool(tool, data) for _ in range(case.repeats)]
         except BenchError as error:

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <latch>
 #include <string>
@@ -59,6 +60,17 @@ TEST(RetryTest, AnErrorIsTriedFourTimesAndAUsageErrorOnce) {
   };
   EXPECT_EQ(attempts(Failing<Error>()), 4);
   EXPECT_EQ(attempts(Failing<UsageError>()), 1);
+}
+
+TEST(RetryTest, AFullDiskIsNotRetried) {
+  Pipeline p;
+  int attempts = 0;
+  p | Create({1}) | Map([&](int) {
+    ++attempts;
+    throw SystemError("write", "a file", ENOSPC);
+  });
+  EXPECT_THAT(Thrown([&] { joist::Run(p); }), HasSubstr("No space left"));
+  EXPECT_EQ(attempts, 1);
 }
 
 struct BundleSizes {

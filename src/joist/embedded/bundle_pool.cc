@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/out_of_space.h"
 
 namespace joist::embedded {
 namespace {
@@ -21,6 +22,8 @@ bool IsRetryable(const std::exception_ptr& error) {
     return false;
   } catch (const Cancelled&) {
     return false;
+  } catch (const Error& failure) {
+    return !IsOutOfSpace(failure);
   } catch (...) {
     return true;
   }

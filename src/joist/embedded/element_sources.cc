@@ -108,7 +108,7 @@ class ElementSource final : public Source {
     return works;
   }
 
-  void Defer(std::vector<exec::Residual> residuals) override {
+  void Defer(std::vector<exec::Residual>&& residuals) override {
     for (exec::Residual& residual : residuals) {
       waiting_.push_back({Timestamp::Now() + residual.delay, std::move(residual)});
     }

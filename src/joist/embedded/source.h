@@ -37,7 +37,7 @@ class Source {
   // before the next call.
   virtual Works Take(Timestamp watermark) = 0;
   // Takes what splittable steps left when they did that work.
-  virtual void Defer(std::vector<exec::Residual>) {}
+  virtual void Defer(std::vector<exec::Residual>&&) {}
   // The earliest timestamp that it may yet emit, apart from new input. Max() when there is none.
   virtual Timestamp hold() const = 0;
 };

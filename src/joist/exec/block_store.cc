@@ -147,7 +147,7 @@ BlockStore::BlockStore(std::size_t memory_bytes, std::string folder)
 
 std::shared_ptr<const Block> BlockStore::Put(std::string_view bytes, std::size_t cap) {
   const std::size_t limit = std::min(cap, state_->memory_limit);
-  if ((*state_->in_memory += bytes.size()) <= limit) {
+  if (state_->in_memory->fetch_add(bytes.size()) + bytes.size() <= limit) {
     return std::make_shared<MemoryBlock>(bytes, state_->in_memory);
   }
   *state_->in_memory -= bytes.size();
