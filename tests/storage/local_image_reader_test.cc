@@ -67,6 +67,7 @@ TEST_F(LocalImageReaderTest, EachFaultHasItsCause) {
   EXPECT_EQ(Read("pipe"), "not_a_file");
   EXPECT_EQ(Read("images"), "not_a_file");
   EXPECT_EQ(Read("ftp://a.test/a.jpg"), "bad_url");
+  EXPECT_EQ(Read("//a.test/a.jpg"), "bad_url");
   EXPECT_EQ(Read("file://a.test/a.jpg"), "bad_url");
   EXPECT_EQ(Read("file://" + top_ / "data/big%00.jpg"), "bad_url");
 }

@@ -93,6 +93,7 @@ LocalImageReader::LocalImageReader(std::string_view manifest_folder,
 }
 
 OrRejection<std::string> LocalImageReader::Read(std::string_view location) const {
+  if (location.starts_with("//")) return Reject("bad_url", "the URL lacks its http: or https:");
   const OrRejection<std::string> path = PathOf(location, roots_.front());
   if (!path) return path;
   if (path->contains('\0')) return Reject("bad_url", "the path holds a NUL character");
