@@ -8,6 +8,7 @@ import shutil
 import datasets
 import fastavro
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import tfrecord
@@ -136,6 +137,15 @@ def test_hugging_face_opens_the_folder_and_decodes_the_images(tmp_path, format, 
     assert [sample[image].size for sample in loaded] == [(224, 224)] * 3
     captions = [sample.get("json", sample)["caption"] for sample in loaded]
     assert sorted(captions) == sorted(row["caption"] for row in ROWS)
+
+
+@pytest.mark.parametrize("format", ["files", "webdataset"])
+def test_a_kept_nan_is_null_in_json(tmp_path, format):
+    rows = [ROWS[0], ROWS[1] | {"score": float("nan")}]
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "m.parquet")
+    flags = ["--format", format, "--image-root", CASES, "--keep-columns", "score"]
+    run = run_images(tmp_path / "m.parquet", tmp_path / "out", *flags)
+    assert {sample["score"] for sample in read_all(run.output, format)} == {0.5, None}
 
 
 def test_awkward_ids_survive_webdataset(tmp_path):

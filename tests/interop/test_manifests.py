@@ -69,8 +69,9 @@ def test_files_folders_and_globs_of_mixed_formats_are_each_read_once(folder):
 
 def test_a_dataset_inside_the_input_folder_is_not_taken_for_input(folder):
     write_jsonl(folder / "rows.jsonl", ["a.jpg"])
-    for _ in range(2):
-        run = run_images(folder, folder / "out", "--format", "parquet")
+    (folder / "README.txt").write_text("Our pictures\n")
+    for name, format in [("a", "parquet"), ("b", "files"), ("c", "avro"), ("a", "parquet")]:
+        run = run_images(folder, folder / name, "--format", format)
         assert (run.status, run.summary["read"]) == (0, 1), run.stderr
 
 
@@ -178,6 +179,43 @@ def test_kept_columns_keep_their_types_and_may_be_renamed(folder):
         "tags": ["x"],
         "license": "CC0",
     }
+
+
+@pytest.mark.parametrize(
+    "values, stored",
+    [
+        ([1, 0.5], [1.0, 0.5]),
+        ([1, "a"], ["1", "a"]),
+        ([{"a": 1}, {"b": 2}], ['{"a": 1}', '{"b": 2}']),
+    ],
+)
+def test_a_kept_column_gets_a_type_that_suits_every_file(folder, values, stored):
+    for number, value in enumerate(values):
+        write_jsonl(folder / f"{number}.jsonl", [{"url": "a.jpg", "score": value}])
+    samples = by_id(run_images(folder, folder / "out", "--keep-columns", "score"))
+    assert [samples[id]["score"] for id in "12"] == stored
+
+
+def test_times_in_different_units_are_refused(folder):
+    for unit in ["ns", "us"]:
+        table = pa.table({"url": ["a.jpg"], "seen": pa.array([1], pa.timestamp(unit))})
+        pq.write_table(table, folder / f"{unit}.parquet")
+    run = run_images(folder, folder / "out", "--keep-columns", "seen")
+    assert run.status == 2 and '"seen"' in run.stderr and "us.parquet" in run.stderr
+
+
+def test_wide_rows_make_shorter_shards_that_a_resumed_run_cuts_alike(folder):
+    rows = [{"caption": "x" * 500_000}] * 50
+    shards = run_rows(folder, rows).summary["shards"]
+    assert [shard["samples"] for shard in shards] == [21, 21, 8]
+    (folder / "out" / shards[1]["name"]).unlink()
+    assert sorted(int(sample["id"]) for sample in run_rows(folder, rows).samples) == [*range(1, 51)]
+
+
+def test_a_run_that_wrote_nothing_is_tried_afresh(folder):
+    assert run_rows(folder, [{"url": "late.jpg"}]).status == 1
+    (folder / "late.jpg").write_bytes(PICTURE)
+    assert run_rows(folder, [{"url": "late.jpg"}]).summary["written"] == 1
 
 
 def test_an_overlong_line_is_one_reject(folder):

@@ -2,6 +2,7 @@
 
 import random
 import resource
+import shlex
 import signal
 import subprocess
 import threading
@@ -9,7 +10,7 @@ import time
 
 import pytest
 from harness import JOIST, joist, run_images, write_jsonl
-from servers import PICTURE, Site, reply
+from servers import PICTURE, Site, in_turn, reply
 
 PRIVATE = "--allow-private-hosts"
 
@@ -64,12 +65,12 @@ def test_rows_with_one_url_share_one_fetch(site, tmp_path):
 
 @pytest.mark.parametrize("how, status", [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_an_interrupted_run_redoes_only_its_unfinished_shard(site, tmp_path, how, status):
-    manifest, output = numbered(site, tmp_path, 50), tmp_path / "out"
+    manifest, output = numbered(site, tmp_path, 200), tmp_path / "out"
     flags = [PRIVATE, "--shard-rows", 10, "--threads", 1]
     release = hold(site, "/15")
     with start(manifest, output, *flags) as first:
         # One thread finishes the later shards too: waiting is not work.
-        wait_until(lambda: len(list(output.glob("part-*"))) == 4)
+        wait_until(lambda: len(list(output.glob("part-*"))) == 19)
         first.send_signal(how)
         assert first.wait(10) == status
     assert not (output / "_summary.json").exists()
@@ -79,7 +80,7 @@ def test_an_interrupted_run_redoes_only_its_unfinished_shard(site, tmp_path, how
 
     run = run_images(manifest, output, *flags)
 
-    assert (run.status, ids(run)) == (0, list(range(1, 51)))
+    assert (run.status, ids(run)) == (0, list(range(1, 201)))
     assert sorted(seen.path for seen in site.seen) == [f"/{n}" for n in range(11, 21)]
     assert {path.suffix for path in (output / "_joist").iterdir()} == {"", ".receipt"}
 
@@ -143,12 +144,14 @@ def test_a_full_disk_fails_clearly_and_resumes_once_there_is_room(tmp_path, smal
     assert joist("inspect", output).returncode == 0
 
 
-def test_a_limit_on_file_size_is_an_error_and_leaves_no_partial_shard(tmp_path):
+def test_a_limit_on_file_size_ends_the_run_at_once_and_leaves_no_partial_shard(site, tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
-    run = run_images(local(tmp_path, 9), tmp_path / "out", "--encode", "npy", preexec_fn=limit)
-    assert run.status == 1 and "too large" in run.stderr
+    manifest = numbered(site, tmp_path, 9)
+    run = run_images(manifest, tmp_path / "out", PRIVATE, "--encode", "npy", preexec_fn=limit)
+    assert run.status == 1 and "too large" in run.stderr and "resumes" in run.stderr
+    assert len(site.times("/1")) == 1
     assert sorted(path.name for path in run.output.rglob("*")) == ["_joist", "job", "lock"]
 
 
@@ -197,6 +200,23 @@ def test_a_deleted_shard_is_written_again(tmp_path):
     run_images(manifest, output, "--shard-rows", 2)
     (output / "part-00001.avro").unlink()
     assert ids(run_images(manifest, output, "--shard-rows", 2)) == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("name", ["000000002.jpg", "metadata.jsonl"])
+def test_a_folder_shard_that_has_lost_a_file_is_written_again(tmp_path, name):
+    manifest, output = local(tmp_path, 3), tmp_path / "out"
+    run_images(manifest, output, "--format", "files")
+    (output / "part-00000" / name).unlink()
+    assert run_images(manifest, output, "--format", "files").status == 0
+    assert joist("inspect", output).returncode == 0
+
+
+def test_the_deleted_shard_of_a_retry_is_written_again(site, tmp_path):
+    manifest, output = numbered(site, tmp_path, 3), tmp_path / "out"
+    site.routes = {"/2": in_turn(reply(503), reply())}
+    run_images(manifest, output, PRIVATE, "--retries", 0, "--retry-rejected")
+    (output / "part-00001.avro").unlink()
+    assert ids(run_images(manifest, output, PRIVATE)) == [1, 2, 3]
 
 
 def test_overwrite_deletes_only_what_joist_recorded(tmp_path):
@@ -266,15 +286,17 @@ def test_refused_hosts_name_the_flag_and_the_amended_command_works(site, tmp_pat
 
 @pytest.mark.parametrize("first_is_inside", [False, True])
 def test_images_elsewhere_need_their_root(tmp_path, first_is_inside):
-    inside = tmp_path / "lists"
-    inside.mkdir()
-    local(tmp_path, 0), local(inside, 0)
-    manifest = write_jsonl(inside / "m.jsonl", ["a.jpg"] * first_is_inside + ["../a.jpg"] * 200)
+    root = tmp_path / "it's $(here)"
+    for folder in [tmp_path / "lists", root / "0", root / "1"]:
+        folder.mkdir(parents=True)
+        (folder / "a.jpg").write_bytes(PICTURE)
+    outside = [f"../{root.name}/{n % 2}/a.jpg" for n in range(200)]
+    manifest = write_jsonl(tmp_path / "lists/m.jsonl", ["a.jpg"] * first_is_inside + outside)
     refused = run_images(manifest, tmp_path / "out")
     assert refused.status == (1 if first_is_inside else 2)
 
-    advice = refused.stderr.rpartition(" add ")[2].split()
+    advice = shlex.split(refused.stderr.rpartition(" add ")[2])
     run = run_images(manifest, tmp_path / "out", *advice)
 
-    assert advice[:2] == ["--image-root", str(tmp_path)]
+    assert advice[:2] == ["--image-root", str(root)]
     assert (run.status, len(run.samples)) == (0, 200 + first_is_inside)

@@ -10,15 +10,23 @@
 namespace joist::cli {
 
 int RunImages(const dataset::ImagesJob& job, const PipelineOptions& options) {
+  const std::string how_to_resume =
+      Formatted("the same command{} resumes", job.dataset.overwrite ? " without --overwrite" : "");
   const auto summary = dataset::RunImagesJob(job, options, [&](Pipeline& pipeline) {
     Job run(pipeline);
     try {
       const Progress progress(run);
       run.Run();
     } catch (const Cancelled&) {
-      Log(Formatted("Finished shards are kept. To resume, run the same command again{}.",
-                    job.dataset.overwrite ? " without --overwrite" : ""));
+      Log("Finished shards are kept: " + how_to_resume);
       throw;
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Error& error) {
+      // The element is a row in the job's inner form, which tells a user nothing.
+      throw Error(error.message(), {.at = error.details().at,
+                                    .cause = error.details().cause,
+                                    .help = "once that is put right, " + how_to_resume});
     }
   });
   if (!summary) return 0;

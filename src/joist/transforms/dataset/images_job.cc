@@ -13,6 +13,7 @@
 #include "joist/transforms/dataset/output_folder.h"
 #include "joist/transforms/dataset/plan_shards.h"
 #include "joist/transforms/dataset/planned_row.h"
+#include "joist/transforms/dataset/shard_cutter.h"
 #include "joist/transforms/image/prepare_images.h"
 #include "joist/transforms/text/clean_captions.h"
 
@@ -41,6 +42,7 @@ void Normalize(ImagesJob& job) {
   const image::PrepareOptions options = ToPrepareOptions(job.image);
   job.image.size = Formatted("{}x{}", options.resize.size.width, options.resize.size.height);
   job.dataset.shard_rows = job.dataset.shard_rows.value_or(DefaultShardRows(options));
+  job.manifests = FindManifests(job.manifests, job.output);
   std::ranges::sort(job.manifest.license);
   for (std::string& root : job.access.image_root) root = storage::CanonicalPath(root);
 }
@@ -67,7 +69,7 @@ void Build(Pipeline& pipeline, const ImagesJob& job, bool retry) {
   const ImageFields fields{.checksum_field = std::string(kChecksumField),
                            .manifest_field = std::string(kFileField),
                            .status_field = std::string(kStatusField),
-                           .rows_at_once = plan.shard_rows};
+                           .rows_at_once = std::max(plan.shard_rows, kParcelRows)};
   const WriteSettings write{job.output, job.dataset.format, job.image.encode,
                             job.dataset.max_rejected};
 
@@ -99,13 +101,12 @@ JobRecord Describe(const ImagesJob& job) {
   JobRecord record{.inputs = Json::array(),
                    .settings = {{"format", job.dataset.format},
                                 {"shard_rows", *job.dataset.shard_rows},
-                                {"clean_captions", job.dataset.clean_captions}},
+                                {"clean_captions", job.dataset.clean_captions},
+                                {"ignore_robots_tag", job.access.ignore_robots_tag}},
                    .access = ToJson(job.access)};
   record.settings.update(ToJson(job.image));
   record.settings.update(ToJson(job.manifest));
-  for (const std::string& file : FindManifests(job.manifests, job.output)) {
-    record.inputs.push_back(DescribeInput(file));
-  }
+  for (const std::string& file : job.manifests) record.inputs.push_back(DescribeInput(file));
   return record;
 }
 
@@ -129,7 +130,9 @@ std::optional<Summary> RunImagesJob(ImagesJob job, const PipelineOptions& option
   run(first);
 
   const bool resumed_a_retry = latest.number > 0 && !latest.finished;
-  if (job.dataset.retry_rejected && !resumed_a_retry && !Retryable(ReadReceipts(layout)).empty()) {
+  const bool wants_retry =
+      (job.dataset.retry_rejected && !resumed_a_retry) || folder.lost_a_round();
+  if (wants_retry && !Retryable(ReadReceipts(layout)).empty()) {
     Pipeline retry(first.options());
     Build(retry, job, /*retry=*/true);
     folder.MarkUnfinished();

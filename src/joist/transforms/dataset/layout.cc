@@ -7,6 +7,7 @@
 
 #include "joist/base/error.h"
 #include "joist/base/format.h"
+#include "joist/image/options.h"
 #include "joist/storage/path.h"
 
 namespace joist::dataset {
@@ -23,6 +24,17 @@ Format ParseFormat(std::string_view name) {
 std::string ShardName(std::int64_t shard, Format format) {
   constexpr std::array kExtensions = {".avro", ".tar", ".tfrecord", ".parquet", ""};
   return Formatted("{}{:05}{}", kShardPrefix, shard, kExtensions[std::to_underlying(format)]);
+}
+
+std::string SampleKey(std::int64_t number) { return Formatted("{:09}", number); }
+
+bool IsOwnFileOfFolderShard(std::string_view name) {
+  const std::size_t dot = name.find_first_not_of("0123456789");
+  const auto is_its_extension = [&](std::string_view encoding) {
+    return name.substr(dot) == "." + std::string(FileExtension(image::ParseEncoding(encoding)));
+  };
+  return name == kFolderIndex || (dot != std::string_view::npos && dot >= SampleKey(0).size() &&
+                                  std::ranges::any_of(image::kEncodingNames, is_its_extension));
 }
 
 std::string Layout::Path(std::string_view name) const { return storage::JoinPath(folder_, name); }

@@ -26,6 +26,12 @@ inline constexpr std::string_view kFolderIndex = "metadata.jsonl";
 // Such as "part-00012.avro".
 std::string ShardName(std::int64_t shard, Format format);
 
+// What a sample's files are named after, such as "000000042".
+std::string SampleKey(std::int64_t number);
+
+// Whether this is the index or an image of a shard that is a folder.
+bool IsOwnFileOfFolderShard(std::string_view name);
+
 // Where things lie in a dataset's folder. The journal's files have no extension that a loader
 // knows, because Hugging Face picks a folder's format by counting extensions.
 class Layout {

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include <algorithm>
 #include <set>
 
 #include "joist/base/error.h"
@@ -10,7 +11,7 @@
 #include "joist/formats/table.h"
 #include "joist/storage/file_system.h"
 #include "joist/storage/path.h"
-#include "joist/transforms/dataset/layout.h"
+#include "joist/transforms/dataset/shard_writer.h"
 
 namespace joist::dataset {
 namespace {
@@ -25,6 +26,43 @@ bool IsPartOfDataset(const std::string& file, const std::string& output) {
   const Layout layout(output);
   return file.starts_with(layout.Path(kShardPrefix)) || file.starts_with(layout.journal()) ||
          file == layout.rejected() || file == layout.summary() || file == layout.report();
+}
+
+// Whether a file is a shard of any dataset, or lies in one.
+bool IsInShard(const std::string& file) {
+  const std::size_t shard = file.rfind("/" + std::string(kShardPrefix));
+  if (shard == std::string::npos) return false;
+  return storage::FileSystemFor(file).Stat(Layout(file.substr(0, shard + 1)).job()).has_value();
+}
+
+bool IsNamedLikeManifest(const std::string& file) {
+  const std::string name = absl::AsciiStrToLower(storage::BaseName(file));
+  return formats::FormatFromName(name) && name != "readme.txt" && name != "license.txt";
+}
+
+// Shards of earlier datasets count only where a pattern names nothing else.
+std::vector<std::string> Expand(const std::string& pattern, const std::string& output) {
+  const auto named = storage::FileSystemFor(pattern).Stat(pattern);
+  const bool is_folder = named && named->is_folder;
+  std::vector<std::string> manifests;
+  std::vector<std::string> shards;
+  for (const storage::FileInfo& match : storage::Match(pattern)) {
+    const std::string file = Locate(match.path);
+    if (IsPartOfDataset(file, output) || (is_folder && !IsNamedLikeManifest(file))) continue;
+    (IsInShard(file) ? shards : manifests).push_back(file);
+  }
+  return manifests.empty() ? shards : manifests;
+}
+
+// A type that holds the values of both. Text holds anything, except the unit of a time.
+std::optional<FieldType> Widen(const FieldType& a, const FieldType& b) {
+  if (a == b) return a;
+  if (a.logical != b.logical && (a.kind != FieldType::kString || b.kind != FieldType::kString)) {
+    return std::nullopt;
+  }
+  const auto [least, most] = std::minmax(a.kind, b.kind);
+  if (least < FieldType::kByte || most > FieldType::kDouble) return formats::Text();
+  return FieldType{most <= FieldType::kInt64 ? FieldType::kInt64 : FieldType::kDouble, true};
 }
 
 std::optional<char> ParseDelimiter(const std::string& text) {
@@ -45,11 +83,11 @@ formats::Column TextColumn(std::string name, const std::string& given,
 
 formats::ReadOptions ToReadOptions(const ManifestSettings& settings) {
   const bool by_license = !settings.license.empty();
-  return {.columns = {TextColumn("id", settings.id_column, {"id"}),
-                      TextColumn("url", settings.url_column, {"image_url", "url"}, true),
-                      TextColumn("caption", settings.caption_column, {"caption", "text"}),
-                      TextColumn("license", settings.license_column, {"image_license", "license"},
-                                 by_license)},
+  return {.columns = {TextColumn("the id", settings.id_column, {"id"}),
+                      TextColumn("the url", settings.url_column, {"image_url", "url"}, true),
+                      TextColumn("the caption", settings.caption_column, {"caption", "text"}),
+                      TextColumn("the license", settings.license_column,
+                                 {"image_license", "license"}, by_license)},
           .encoding = settings.encoding,
           .delimiter = ParseDelimiter(settings.delimiter),
           .quoting = settings.tsv_quoting ? std::optional(true) : std::nullopt,
@@ -64,16 +102,11 @@ std::vector<std::string> FindManifests(const std::vector<std::string>& patterns,
   std::vector<std::string> files;
   std::set<std::string> seen;
   for (const std::string& pattern : patterns) {
-    const auto named = storage::FileSystemFor(pattern).Stat(pattern);
-    const bool is_folder = named && named->is_folder;
-    bool found = false;
-    for (const storage::FileInfo& match : storage::Match(pattern)) {
-      const std::string file = Locate(match.path);
-      if (IsPartOfDataset(file, dataset) || (is_folder && !formats::FormatFromName(file))) continue;
-      found = true;
+    const std::vector<std::string> found = Expand(pattern, dataset);
+    for (const std::string& file : found) {
       if (seen.insert(file).second) files.push_back(file);
     }
-    if (!found) {
+    if (found.empty()) {
       throw UsageError(
           "no manifest is at " + pattern,
           {.help =
@@ -89,28 +122,40 @@ Manifests::Manifests(std::vector<std::string> files, const ManifestSettings& set
     const std::size_t sign = entry.rfind('=');
     const std::string column(absl::StripAsciiWhitespace(entry.substr(0, sign)));
     kept_.push_back({std::string(absl::StripAsciiWhitespace(entry.substr(sign + 1)))});
-    options_.columns.push_back(
-        {.name = Formatted("kept {}", kept_.size()), .names = {column}, .required = true});
+    options_.columns.push_back({.name = kept_.back().name, .names = {column}, .required = true});
   }
+  SampleSchema(kept_, Format::kAvro);  // Refuses the names that no format can keep.
   if (!settings.checksum_column.empty()) {
-    options_.columns.push_back(TextColumn("checksum", settings.checksum_column, {}));
+    options_.columns.push_back(TextColumn("the checksum", settings.checksum_column, {}));
   }
 
+  Survey();
+}
+
+// Gives each kept column a type that suits all the files.
+void Manifests::Survey() {
+  std::vector<std::optional<FieldType>> types(kept_.size());
   bool warned = false;
   for (const std::string& file : files_) {
     const auto reader = Open(file);
-    // The first file that has a kept column sets its type, and the others convert to that.
     for (std::size_t i = 0; i < kept_.size(); ++i) {
-      std::optional<FieldType>& type = options_.columns[kFirstKept + i].type;
-      if (type) continue;
-      kept_[i].type = reader->schema()[kFirstKept + i].type.Nullable();
-      if (reader->found(kFirstKept + i)) type = kept_[i].type;
+      if (!reader->found(kFirstKept + i)) continue;
+      const FieldType here = reader->schema()[kFirstKept + i].type.Nullable();
+      const FieldType before = types[i].value_or(here);
+      types[i] = Widen(before, here);
+      if (types[i]) continue;
+      throw UsageError(Formatted("the column \"{}\" is {} in {}, but {} in the manifests before it",
+                                 kept_[i].name, here.ToString(), file, before.ToString()),
+                       {.help = "give it one type, or leave it out of --keep-columns"});
     }
     if (!warned && reader->found(kUrl) && !reader->found(kCaption) &&
         formats::DetectFormat(file, options_) != formats::Format::kUrlList) {
       Warn(file + " has no column \"caption\" or \"text\"; --caption-column names another");
       warned = true;
     }
+  }
+  for (std::size_t i = 0; i < kept_.size(); ++i) {
+    options_.columns[kFirstKept + i].type = kept_[i].type = types[i].value_or(formats::Text());
   }
 }
 

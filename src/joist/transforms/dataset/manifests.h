@@ -62,6 +62,8 @@ class Manifests {
   std::unique_ptr<formats::RowReader> Open(const std::string& file) const;
 
  private:
+  void Survey();
+
   std::vector<std::string> files_;
   formats::ReadOptions options_;
   std::vector<joist::Field> kept_;

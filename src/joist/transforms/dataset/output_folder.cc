@@ -9,7 +9,6 @@
 #include "joist/base/format.h"
 #include "joist/base/log.h"
 #include "joist/storage/path.h"
-#include "joist/transforms/dataset/shard_reader.h"
 
 namespace joist::dataset {
 namespace {
@@ -91,15 +90,15 @@ void OutputFolder::MarkUnfinished() const {
   }
 }
 
-// A finished run that wrote nothing has nothing to protect, so a corrected command replaces it.
+// A finished run that wrote nothing has nothing to protect, so any command replaces it.
 bool OutputFolder::MustStartAgain(const JobRecord& job,
                                   const std::vector<Receipt>& receipts) const {
   if (receipts.empty() && !files_.Stat(layout_.job())) return false;
   const JobRecord stored = ReadJobRecord(layout_);
   const bool empty = std::ranges::all_of(receipts, &std::string::empty, &Receipt::name);
+  if (empty && LatestRound(receipts).finished) return true;
   const std::string difference = Difference(stored, job);
   if (difference.empty()) return empty && stored.access != job.access;
-  if (empty && LatestRound(receipts).finished) return true;
   throw UsageError(layout_.folder() + " holds a dataset made with other inputs or settings",
                    {.cause = difference,
                     .help = "choose another --output, or add --overwrite to replace the dataset"});
@@ -123,11 +122,20 @@ void OutputFolder::RefuseStrangersIn(const Receipt& receipt) const {
   const std::string shard = layout_.Path(receipt.name);
   const auto info = files_.Stat(shard);
   if (receipt.name.empty() || !info || !info->is_folder) return;
-  const std::vector<std::string> listed = FilesOfFolderShard(shard);
-  const std::set<std::string> recorded(listed.begin(), listed.end());
   for (const storage::FileInfo& file : files_.List(shard)) {
-    if (!recorded.contains(storage::BaseName(file.path))) ThrowStranger(file.path);
+    if (!IsOwnFileOfFolderShard(storage::BaseName(file.path))) ThrowStranger(file.path);
   }
+}
+
+std::optional<std::int64_t> OutputFolder::SizeOfShard(const std::string& path) const {
+  const auto shard = files_.Stat(path);
+  if (!shard) return std::nullopt;
+  if (!shard->is_folder) return shard->size;
+  std::uint64_t bytes = 0;
+  for (const storage::FileInfo& file : files_.List(path)) {
+    if (IsOwnFileOfFolderShard(storage::BaseName(file.path))) bytes += file.size;
+  }
+  return bytes;
 }
 
 void OutputFolder::DeleteShard(const Receipt& receipt) const {
@@ -140,23 +148,26 @@ void OutputFolder::DeleteShard(const Receipt& receipt) const {
   files_.Remove(layout_.Receipt(receipt.shard));
 }
 
-void OutputFolder::DropDamagedShards(std::vector<Receipt>& receipts) const {
+void OutputFolder::DropDamagedShards(std::vector<Receipt>& receipts) {
   const std::int64_t latest_round = LatestRound(receipts).number;
   std::erase_if(receipts, [&](const Receipt& receipt) {
     if (receipt.name.empty()) return false;
     const std::string path = layout_.Path(receipt.name);
-    const auto file = files_.Stat(path);
-    if (file && (file->is_folder || std::cmp_equal(file->size, receipt.bytes))) return false;
-    const std::string fault = path + (file ? " has changed size" : " is missing");
+    const std::optional<std::int64_t> size = SizeOfShard(path);
+    if (size == receipt.bytes) return false;
+    const std::string fault = path + (size ? " has changed size" : " is missing");
     if (receipt.round != latest_round) {
-      throw UsageError(fault, {.cause = "it cannot be redone, since its rejects were retried",
-                               .help = "restore it, or add --overwrite to start again"});
+      throw UsageError(
+          fault, {.cause = "it cannot be redone, since --retry-rejected has added to the dataset",
+                  .help = "restore it, or add --overwrite to start again"});
     }
+    RefuseStrangersIn(receipt);
     Warn(fault + ", and is written again");
     MarkUnfinished();
     DeleteShard(receipt);
     return true;
   });
+  lost_a_round_ = LatestRound(receipts).number < latest_round;
 }
 
 // Deletes what unfinished attempts left.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "joist/storage/file_system.h"
@@ -32,18 +34,22 @@ class OutputFolder {
 
   // Withdraws the summary and what is made with it, because shards are about to be added.
   void MarkUnfinished() const;
+  // Whether all shards of the last retry were gone, so that it has to be run again.
+  bool lost_a_round() const { return lost_a_round_; }
 
  private:
   bool MustStartAgain(const JobRecord& job, const std::vector<Receipt>& receipts) const;
   void RefuseStrangers(const std::vector<Receipt>& receipts) const;
   void RefuseStrangersIn(const Receipt& receipt) const;
   void DeleteShard(const Receipt& receipt) const;
-  void DropDamagedShards(std::vector<Receipt>& receipts) const;
+  void DropDamagedShards(std::vector<Receipt>& receipts);
+  std::optional<std::int64_t> SizeOfShard(const std::string& path) const;
   void SweepJournal(const std::vector<Receipt>& receipts) const;
 
   Layout layout_;
   storage::FileSystem& files_;
   std::unique_ptr<storage::FileSystem::Lock> lock_;
+  bool lost_a_round_ = false;
 };
 
 }  // namespace joist::dataset

@@ -12,21 +12,13 @@
 #include "joist/transforms/dataset/planned_row.h"
 #include "joist/transforms/dataset/receipt.h"
 #include "joist/transforms/dataset/rejects.h"
-#include "joist/transforms/dataset/shard_writer.h"
+#include "joist/transforms/dataset/shard_cutter.h"
 #include "joist/transforms/image/prepare_images.h"
 
 namespace joist::dataset {
 namespace {
 
-// The element that is reshuffled. Image bytes never are.
-struct Shard {
-  ShardPlan plan;
-  Bytes rows;  // Encoded one after another.
-};
-JOIST_SCHEMA(Shard, plan, rows);
-
 Schema PlannedSchema(const std::vector<Field>& kept) {
-  SampleSchema(kept, Format::kAvro);  // Refuses the names that no format can keep.
   const FieldType text = formats::Text();
   std::vector<Field> fields = {{"id", text}, {"url", text}, {"caption", text}};
   fields.append_range(kept);
@@ -59,56 +51,6 @@ struct Remaining {
   Round round;
   std::set<std::int64_t> finished_shards;
   std::vector<bool> retried;  // By row number.
-};
-
-// Cuts rows into shards. A full shard waits for the next row, to learn whether it is the last.
-class ShardCutter {
- public:
-  ShardCutter(const Remaining& remaining, std::int64_t shard_rows, Schema schema,
-              Output<Shard>& out)
-      : remaining_(remaining),
-        shard_rows_(shard_rows),
-        out_(out),
-        plan_{.number = remaining.round.first_shard, .round = remaining.round.number} {
-    rows_.schema = schema;
-  }
-
-  void Add(const Row& row) {
-    if (plan_.rows == shard_rows_) Cut();
-    ++plan_.rows;
-    if (!remaining_.finished_shards.contains(plan_.number)) Coder<Row>::Encode(row, rows_);
-  }
-
-  void CountUnlicensed() { ++plan_.unlicensed; }
-
-  void Finish(const Layout& layout) {
-    plan_.last = true;
-    if (plan_.rows > 0) return Cut();
-    // No row will reach the writer, so the one receipt is stored here.
-    Receipt receipt{.shard = plan_.number, .round = plan_.round, .last = true};
-    if (plan_.unlicensed > 0) receipt.filtered[std::string(kUnlicensed)] = plan_.unlicensed;
-    Commit(layout, receipt);
-  }
-
- private:
-  void Cut() {
-    CountRows(kRowsPlanned, plan_.rows);
-    if (remaining_.finished_shards.contains(plan_.number)) {
-      CountRows(kRowsResumed, plan_.rows);
-    } else {
-      Shard shard{.plan = plan_};
-      shard.rows.assign(rows_.view());
-      out_(std::move(shard));
-    }
-    rows_.Clear();
-    plan_ = {.number = plan_.number + 1, .round = plan_.round};
-  }
-
-  const Remaining& remaining_;
-  std::int64_t shard_rows_;
-  Output<Shard>& out_;
-  ShardPlan plan_;
-  ByteWriter rows_;
 };
 
 // Lays a manifest's record out as a planned row.
@@ -161,14 +103,15 @@ class RowBuilder {
 };
 
 struct PlanFn {
-  void Process(const std::string& /*impulse*/, Output<Shard>& out, Context& context) const {
+  void Process(const std::string& /*impulse*/, Output<Parcel>& out, Context& context) const {
     const Layout layout(settings.output);
     const Remaining remaining(layout, settings.retry);
     if (remaining.round.finished) return;
 
     LicenseFilter filter(licenses);
     RowBuilder builder(schema, remaining.round.number == 0);
-    ShardCutter cutter(remaining, settings.shard_rows, schema, out);
+    ShardCutter cutter(remaining.round, remaining.finished_shards, settings.shard_rows, schema,
+                       [&](Parcel parcel) { out(std::move(parcel)); });
     Place place;
     Row record;
     for (const std::string& file : manifests.files()) {
@@ -182,9 +125,9 @@ struct PlanFn {
         if (!remaining.Includes(place.row)) continue;
         place.line = reader->line();
         if (status == formats::ReadStatus::kRejected) {
-          cutter.Add(builder.FromFault(reader->rejection(), file, place));
+          cutter.Add(builder.FromFault(reader->rejection(), file, place), nullptr);
         } else if (filter.Keeps(RowBuilder::TextOf(record[Manifests::kLicense]))) {
-          cutter.Add(builder.FromRecord(record, file, place));
+          cutter.Add(builder.FromRecord(record, file, place), &record);
         } else {
           cutter.CountUnlicensed();
         }
@@ -204,14 +147,16 @@ struct PlanFn {
 };
 
 struct UnpackFn {
-  void Process(Shard&& shard, Output<Row>& out) const {
-    const Shard taken = std::move(shard);  // So that it is freed before the long wait for images.
-    const Value plan = ToRow(taken.plan);
+  void Process(Parcel&& parcel, Output<Row>& out) const {
+    const Parcel taken = std::move(parcel);  // So that it is freed before the long wait for images.
     const std::size_t place = schema.IndexOf(kPlaceField);
-    for (ByteReader rows(taken.rows, schema); !rows.empty(); out.Commit()) {
-      Row& row = out.Slot();
-      Coder<Row>::Decode(rows, row);
-      row[place].Mutable<Row>()["shard"] = plan;
+    ByteReader rows(taken.rows, schema);
+    for (const ShardPlan& plan : taken.shards) {
+      for (std::int64_t i = 0; i < plan.rows; ++i, out.Commit()) {
+        Row& row = out.Slot();
+        Coder<Row>::Decode(rows, row);
+        ToValue(plan, row[place].Mutable<Row>()["shard"]);
+      }
     }
   }
 
@@ -239,12 +184,13 @@ RowCollections Expand(Pipeline& pipeline, const Row& config, const RowCollection
 }  // namespace
 
 void RegisterPlanShards(Registry& registry) {
-  registry.Add({.name = "PlanShards",
-                .description = "Reads manifests and deals their rows out, a shard to a bundle.",
-                .config = DeclareConfig<PlanSettings, ManifestSettings>(),
-                .outputs = {"output"},
-                .resolve = Resolve,
-                .expand = Expand});
+  registry.Add(
+      {.name = "PlanShards",
+       .description = "Reads manifests and deals their rows out, keeping each shard in one bundle.",
+       .config = DeclareConfig<PlanSettings, ManifestSettings>(),
+       .outputs = {"output"},
+       .resolve = Resolve,
+       .expand = Expand});
 }
 
 }  // namespace joist::dataset

@@ -9,9 +9,6 @@
 namespace joist::dataset {
 namespace {
 
-constexpr std::string_view kPrivateAddress = "private_address";
-constexpr std::string_view kOutsideImageRoot = "outside_image_root";
-
 RejectedRow FromJson(const Json& json) {
   RejectedRow row{.file = json.at("file"),
                   .line = json.at("line"),
@@ -46,17 +43,6 @@ void ForEachReject(const Layout& layout, const Receipt& receipt,
   } catch (const Json::exception& error) {
     throw Error(path + " is damaged", {.cause = error.what()});
   }
-}
-
-bool IsAccessRule(std::string_view cause) {
-  return cause == kPrivateAddress || cause == kOutsideImageRoot;
-}
-
-std::string FlagToAdd(const RejectedRow& row) {
-  if (row.cause == kPrivateAddress) return "--allow-private-hosts";
-  // Only the reader knows where links lead, so it ends its detail with the folder to allow.
-  const std::size_t flag = row.detail.rfind("--image-root ");
-  return flag == std::string::npos ? "--image-root DIR" : row.detail.substr(flag);
 }
 
 }  // namespace joist::dataset

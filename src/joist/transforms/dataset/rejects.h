@@ -29,10 +29,4 @@ std::string ToJsonLine(const RejectedRow& row);
 void ForEachReject(const Layout& layout, const Receipt& receipt,
                    const std::function<void(const RejectedRow&)>& visit);
 
-// Whether a safety rule, which a flag lifts, kept the image from being read.
-bool IsAccessRule(std::string_view cause);
-
-// What to add to the command to get past the rule that rejected this row.
-std::string FlagToAdd(const RejectedRow& row);
-
 }  // namespace joist::dataset

@@ -1,6 +1,7 @@
 #include "joist/transforms/dataset/shard_writer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "joist/base/digest.h"
@@ -21,8 +22,6 @@ namespace {
 constexpr FieldType::Kind kString = FieldType::kString;
 constexpr FieldType::Kind kBytes = FieldType::kBytes;
 
-std::string SampleKey(std::int64_t number) { return Formatted("{:09}", number); }
-
 // The samples' fields with `image` in another shape, or without it.
 Schema ReplaceImage(Schema samples, const std::optional<Field>& image) {
   std::vector<Field> fields(samples.fields().begin(), samples.fields().end());
@@ -36,6 +35,21 @@ void MoveAllButImage(Row& sample, Row& to) {
   const std::size_t gap = sample.size() - to.size();
   for (std::size_t i = 0; i < sample.size(); ++i) {
     if (i != kImage) std::swap(to[i < kImage ? i : i - gap], sample[i]);
+  }
+}
+
+// JSON has no NaN or infinity. Loaders take null in a column of numbers, and no text.
+void NullNonFinite(Value& value) {
+  const Value::Variant& held = value.variant();
+  if (std::holds_alternative<double>(held)) {
+    if (!std::isfinite(value.AsDouble())) value = Value();
+  } else if (std::holds_alternative<Value::List>(held)) {
+    for (Value& item : value.Mutable<Value::List>()) NullNonFinite(item);
+  } else if (std::holds_alternative<Value::Map>(held)) {
+    for (auto& [key, item] : value.Mutable<Value::Map>()) NullNonFinite(item);
+  } else if (std::holds_alternative<Row>(held)) {
+    Row& row = value.Mutable<Row>();
+    for (std::size_t i = 0; i < row.size(); ++i) NullNonFinite(row[i]);
   }
 }
 
@@ -95,6 +109,7 @@ class WebDatasetShard : public RecordShard {
     members_[1] = std::move(sample[kImage]);
     members_[2] = sample[kCaption];
     MoveAllButImage(sample, members_[3].Mutable<Row>());
+    NullNonFinite(members_[3]);
     RecordShard::Write(number, members_);
   }
 
@@ -135,7 +150,7 @@ class HuggingFaceShard : public RecordShard {
   }
 
   // Loaders read a row group at a time, and each open shard holds one.
-  static constexpr std::size_t kRowGroupBytes = 4 * kMiB;
+  static constexpr std::size_t kRowGroupBytes = 2 * kMiB;
 
  private:
   static Schema Columns(const ShardFormat& format) {
@@ -162,6 +177,7 @@ class FolderShard : public ShardWriter {
     entry_[kImage] = SampleKey(number) + "." + extension_;
     Put(entry_[kImage].AsString(), sample[kImage].AsString());
     MoveAllButImage(sample, entry_);
+    for (std::size_t i = kFirstKept; i < entry_.size(); ++i) NullNonFinite(entry_[i]);
     formats::AppendJson(entry_, index_);
     index_ += '\n';
   }

@@ -8,6 +8,7 @@
 #include "joist/base/version.h"
 #include "joist/storage/file_system.h"
 #include "joist/storage/path.h"
+#include "joist/transforms/dataset/access_advice.h"
 #include "joist/transforms/dataset/output_folder.h"
 #include "joist/transforms/dataset/rejects.h"
 #include "joist/transforms/dataset/report.h"
@@ -58,7 +59,8 @@ Summary Count(const std::vector<Receipt>& receipts) {
   return summary;
 }
 
-Examples WriteRejected(const Layout& layout, const std::vector<Receipt>& receipts) {
+Examples WriteRejected(const Layout& layout, const std::vector<Receipt>& receipts,
+                       AccessAdvice& refused) {
   storage::FileSystem& files = storage::FileSystemFor(layout.folder());
   const std::string draft = storage::JoinPath(layout.scratch(), "rejected");
   files.MakeFolders(layout.scratch());
@@ -68,6 +70,7 @@ Examples WriteRejected(const Layout& layout, const std::vector<Receipt>& receipt
     ForEachReject(layout, receipt, [&](const RejectedRow& row) {
       if (row.retryable && receipt.round != receipts.back().round) return;
       out->Write(ToJsonLine(row));
+      refused.Add(row);
       if (auto& some = examples[row.cause]; some.size() < kExamplesPerCause) some.push_back(row);
     });
   }
@@ -100,17 +103,14 @@ void Judge(Summary& summary, const Examples& examples, double max_rejected) {
   }
 }
 
-void Advise(Summary& summary, const Examples& examples, const std::vector<Receipt>& receipts) {
-  std::int64_t transient = 0;
-  for (const auto& [cause, count] : Retryable(receipts)) {
-    if (!IsAccessRule(cause)) {
-      transient += count;
-      continue;
-    }
-    summary.notes.push_back(Formatted(
-        "Joist refused {} as {}. If you trust the manifest, add {}{}", CountOf(count, "row"), cause,
-        FlagToAdd(examples.at(cause).front()), summary.written > 0 ? " --retry-rejected" : ""));
+void Advise(Summary& summary, const AccessAdvice& refused, const Tally& retryable) {
+  if (refused.rows() > 0) {
+    summary.notes.push_back(
+        Formatted("A safety rule refused {}. If you trust the manifest, add {}{}",
+                  CountOf(refused.rows(), "row"), refused.Flags(),
+                  summary.written > 0 ? " --retry-rejected" : ""));
   }
+  const std::int64_t transient = Total(retryable) - refused.rows();
   if (transient > 0) {
     summary.notes.push_back(
         Formatted("{} failed for a cause that may pass. To try again, add --retry-rejected",
@@ -127,9 +127,10 @@ void Summarize(const Layout& layout, double max_rejected) {
                 {.help = "run the same command again"});
   }
   Summary summary = Count(receipts);
-  const Examples examples = WriteRejected(layout, receipts);
+  AccessAdvice refused;
+  const Examples examples = WriteRejected(layout, receipts, refused);
   Judge(summary, examples, max_rejected);
-  Advise(summary, examples, receipts);
+  Advise(summary, refused, Retryable(receipts));
 
   Tally step_nanos;
   for (const Receipt& receipt : receipts) Add(receipt.step_nanos, step_nanos);

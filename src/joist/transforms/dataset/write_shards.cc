@@ -1,8 +1,8 @@
 #include "joist/transforms/dataset/write_shards.h"
 
-#include <atomic>
 #include <map>
 #include <memory>
+#include <mutex>
 
 #include "joist/base/format.h"
 #include "joist/image/causes.h"
@@ -10,6 +10,7 @@
 #include "joist/transforms/core/create.h"
 #include "joist/transforms/core/par_do.h"
 #include "joist/transforms/core/side_input.h"
+#include "joist/transforms/dataset/access_advice.h"
 #include "joist/transforms/dataset/shard_attempt.h"
 #include "joist/transforms/dataset/summary.h"
 
@@ -61,6 +62,11 @@ class WriteFn {
   }
 
  private:
+  struct FirstRows {
+    std::mutex mutex;
+    AccessAdvice refused;
+  };
+
   void Record(Row& row, const Place& place, ShardAttempt& attempt) {
     const auto status = FromRow<ImageStatus>(row[status_].AsRow());
     attempt.AddTimes(status);
@@ -76,7 +82,7 @@ class WriteFn {
                        .retryable = status.transient || IsAccessRule(status.cause),
                        .id = TextOf(row[kId]),
                        .url = TextOf(row[kUrl])};
-    if (place.among_first && IsAccessRule(reject.cause)) StopIfAllRefused(reject);
+    if (place.among_first) StopIfAllRefused(reject);
     attempt.Reject(std::move(reject));
     CountRows(kRowsRejected, 1);
   }
@@ -91,12 +97,14 @@ class WriteFn {
   }
 
   void StopIfAllRefused(const RejectedRow& reject) const {
-    if (++*first_rows_refused_ < kFirstRows) return;
+    const std::scoped_lock lock(first_rows_->mutex);
+    first_rows_->refused.Add(reject);
+    if (first_rows_->refused.rows() < kFirstRows) return;
     throw UsageError(
         Formatted("the first {} rows were all rejected as {}", kFirstRows, reject.cause),
         {.at = Formatted("{}:{}", reject.file, reject.line),
          .cause = reject.detail,
-         .help = "if you trust the manifest, add " + FlagToAdd(reject)});
+         .help = "if you trust the manifest, add " + first_rows_->refused.Flags()});
   }
 
   Layout layout_;
@@ -109,7 +117,7 @@ class WriteFn {
   std::int64_t started_millis_ = 0;
   std::map<std::int64_t, std::shared_ptr<ShardAttempt>> attempts_;
   // Among this step's copies, as the first rows may span several small shards.
-  std::shared_ptr<std::atomic<int>> first_rows_refused_ = std::make_shared<std::atomic<int>>();
+  std::shared_ptr<FirstRows> first_rows_ = std::make_shared<FirstRows>();
 };
 
 struct SummarizeFn {

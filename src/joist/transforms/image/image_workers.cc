@@ -53,9 +53,9 @@ struct ImageWorkers::Orders::Task {
     thread_local Clock::time_point idle_since;
     Result result{.ticket = ticket};
     try {
-      const OrRejection<storage::Body> body = fetch();
+      OrRejection<storage::Body> body = fetch();
       result.fetch_time = Clock::now() - std::max(idle_since, submitted);
-      result.image = body.and_then([&](const auto& got) { return Prepare(got.bytes, result); });
+      result.image = body.and_then([&](auto& got) { return Prepare(got.Load(), result); });
     } catch (const std::exception& error) {
       // Such as a lack of memory for one huge picture, which must not end the run.
       result.image = std::unexpected(Rejection{"processing_failed", error.what(), true});
@@ -106,7 +106,7 @@ void ImageWorkers::Orders::Submit(std::size_t ticket, const Request& request) {
                        path = std::string(request.location)] {
     task.Run([&] {
       return reader.Read(path).transform(
-          [](std::string bytes) { return storage::Body{.bytes = std::move(bytes)}; });
+          [](std::string bytes) { return storage::Body{.in_memory = std::move(bytes)}; });
     });
   });
 }

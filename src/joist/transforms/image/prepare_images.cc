@@ -196,12 +196,13 @@ class PrepareFn {
   Row row_;
 };
 
-RowCollections Expand(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
+RowCollections Expand(Pipeline& pipeline, const Row& config, const RowCollections& inputs) {
   const auto access = FromRow<AccessSettings>(config);
-  const ImageWorkers::Options options{
+  ImageWorkers::Options options{
       .prepare = ToPrepareOptions(FromRow<ImageSettings>(config)),
       .download = ToDownloadOptions(access, FromRow<NetworkSettings>(config)),
       .image_roots = access.image_root};
+  options.download.temp_folder = pipeline.options().temp_folder;
   const ImageWorkers refuses_wrong_options(options);
 
   const PCollection<Row>& rows = inputs.at("input");
