@@ -28,8 +28,7 @@ def cached(path: Path, chunks: Callable[[], Iterator[bytes]], size: int | None =
 
 def _cut(cells: NDArray[np.uint8], lengths: NDArray[np.int64]) -> bytes:
     """The first `lengths[i]` bytes of each row, end to end."""
-    kept: NDArray[np.uint8] = cells[np.arange(cells.shape[1]) < lengths[:, None]]
-    return kept.tobytes()
+    return bytes(cells[np.arange(cells.shape[1]) < lengths[:, None]].tobytes())
 
 
 def text() -> Iterator[bytes]:
