@@ -43,6 +43,12 @@ def file_of(kind: str, mode: str = "RGB", **options: Any) -> Callable[[], bytes]
     return make
 
 
+def palette_tiff_with_alpha() -> bytes:
+    image = scene().convert("P").convert("PA")
+    image.putalpha(scene(mode="RGBA").getchannel("A"))
+    return save(image, "TIFF", compression="tiff_lzw", strip_size=4000)
+
+
 def second_frame() -> dict[str, Any]:
     return {"save_all": True, "append_images": [Image.new("RGB", (131, 99))]}
 
@@ -86,6 +92,7 @@ FILES = {
     "tiff gray alpha": file_of("TIFF", "LA"),
     "tiff gray profile": file_of("TIFF", "L", icc_profile=gray_profile(1.5)),
     "tiff palette": file_of("TIFF", "P", compression="tiff_lzw", strip_size=4000),
+    "tiff palette alpha": palette_tiff_with_alpha,
     "tiff fax": file_of("TIFF", "1", compression="group4"),
     "tiff cmyk": file_of("TIFF", "CMYK"),
     "tiff cmyk profile": file_of("TIFF", "CMYK", icc_profile=PRESS),
@@ -155,6 +162,28 @@ def test_png_exif_counts_after_the_pixels_too() -> None:
     assert difference(prepare([data])[0], scene().rotate(90, expand=True)).max() == 0
 
 
+@pytest.mark.parametrize("keyword", [b"Raw profile type exif", b"Raw profile type APP1"])
+def test_png_exif_counts_in_any_kind_of_text_chunk(keyword: bytes) -> None:
+    data = save(scene(), "PNG")
+    block = exif(8).tobytes()
+    text = b"\nexif\n%8d\n%s\n" % (len(block), block.hex("\n", -12).encode())
+    chunks = [
+        (b"tEXt", keyword + b"\0" + text),
+        (b"zTXt", keyword + b"\0\0" + zlib.compress(text)),
+        (b"iTXt", keyword + b"\0\0\0en\0\0" + text),
+        (b"iTXt", keyword + b"\0\1\0\0name\0" + zlib.compress(text)),
+    ]
+    for result in prepare([data[:33] + png_chunk(*chunk) + data[33:] for chunk in chunks]):
+        assert difference(result, scene().rotate(90, expand=True)).max() == 0
+
+    unused = [
+        png_chunk(kind, contents[:size]) for kind, contents in chunks for size in (21, 23, 40)
+    ]
+    unused.append(png_chunk(b"eXIf", exif(1).tobytes()[6:]) + png_chunk(*chunks[0]))
+    for result in prepare([data[:33] + chunk + data[33:] for chunk in unused]):
+        assert difference(result, scene()).max() == 0
+
+
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
 def test_a_broken_or_unfitting_profile_is_ignored(kind: str) -> None:
     profiles = [None, b"junk" * 50, P3[:200], PRESS, gray_profile(1.0)]
@@ -205,6 +234,23 @@ def test_sixteen_bits_are_scaled_to_eight(kind: str) -> None:
     levels = np.random.default_rng(1).integers(0, 65536, (40, 50), np.uint16)
     result = prepare([save(Image.fromarray(levels), kind)])[0]
     assert difference(result, np.dstack([np.round(levels / 257)] * 3)).max() == 0
+
+
+@pytest.mark.parametrize("name", ["gif", "gif interlaced"])
+def test_a_gif_needs_nothing_after_its_last_pixel(name: str) -> None:
+    data = FILES[name]()
+    # The trailer, the empty block, and a byte that holds only part of the end code.
+    for result in prepare([data[:-1], data[:-2], data[:-3]]):
+        assert difference(result, decode(data)).max() == 0
+    assert prepare([data[:-5]])[0].outcome == "truncated"
+
+
+@pytest.mark.parametrize("stray", [b"\0", b"\0\0\0", b"\xff?"])
+def test_stray_bytes_between_the_blocks_of_a_gif_are_skipped(stray: bytes) -> None:
+    data = FILES["gif transparent"]()
+    starts = [data.index(b"!\xf9\x04"), data.index(b"," + struct.pack("<4H", 0, 0, 131, 99))]
+    for result in prepare([data[:start] + stray + data[start:] for start in starts]):
+        assert difference(result, decode(data)).max() == 0
 
 
 def test_a_gif_frame_smaller_than_its_screen_lies_on_white() -> None:

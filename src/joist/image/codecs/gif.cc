@@ -5,6 +5,7 @@
 #include <cstring>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "joist/image/bytes.h"
 #include "joist/image/codecs/codecs.h"
@@ -30,6 +31,7 @@ class GifDecoder {
 
   void Decode(Canvas& canvas) {
     ReadUpToFrame();
+    CloseCutFrame();
     const GifImageDesc& frame = gif_->Image;
     const Size size{frame.Width, frame.Height};
     if (size.area() <= 0) RefuseBroken("GIF", false, "the first frame is empty");
@@ -76,6 +78,8 @@ class GifDecoder {
 
   void ReadUpToFrame() {
     while (true) {
+      // Some encoders leave stray bytes before the sign of a frame, an extension or the end.
+      rest_.remove_prefix(std::min(rest_.find_first_of(",!;"), rest_.size()));
       GifRecordType type = UNDEFINED_RECORD_TYPE;
       Check(DGifGetRecordType(gif_, &type));
       if (type == IMAGE_DESC_RECORD_TYPE) return Check(DGifGetImageDesc(gif_));
@@ -100,6 +104,20 @@ class GifDecoder {
     }
   }
 
+  // giflib fails unless a frame's last block is whole and an empty one follows, even when it has
+  // every pixel. Ending the blocks where the file does leaves only missing pixels to fail on.
+  void CloseCutFrame() {
+    std::size_t last = 0;
+    for (std::size_t next = 0; next < rest_.size(); next += 1 + Unsigned(rest_)[next]) {
+      if (rest_[next] == 0) return;
+      last = next;
+    }
+    past_end_ = true;
+    closed_frame_ = std::string(rest_) + '\0';
+    if (!rest_.empty()) closed_frame_[last] = static_cast<char>(rest_.size() - last - 1);
+    rest_ = closed_frame_;
+  }
+
   Palette MakePalette() const {
     const ColorMapObject* map = gif_->Image.ColorMap ? gif_->Image.ColorMap : gif_->SColorMap;
     if (map == nullptr) Fail(D_GIF_ERR_NO_COLOR_MAP);
@@ -113,6 +131,7 @@ class GifDecoder {
   }
 
   std::string_view rest_;
+  std::string closed_frame_;
   bool past_end_ = false;
   GifFileType* gif_ = nullptr;
   GraphicsControlBlock control_{.TransparentColor = NO_TRANSPARENT_COLOR};

@@ -2,6 +2,8 @@
 
 #include <libdeflate.h>
 
+#include <algorithm>
+#include <charconv>
 #include <new>
 
 #include "joist/image/bytes.h"
@@ -16,6 +18,53 @@ constexpr std::size_t kFraming = 12;  // Length and type before the contents, ch
 bool ChecksumHolds(std::string_view chunk) {
   return ReadInteger<std::uint32_t>(chunk, chunk.size() - 4, std::endian::big) ==
          libdeflate_crc32(0, chunk.data() + 4, chunk.size() - 8);
+}
+
+std::string_view Skip(std::string_view bytes, std::size_t count) {
+  return bytes.substr(std::min(count, bytes.size()));
+}
+
+// What follows the first `separator`, or nothing.
+std::string_view After(std::string_view bytes, char separator) {
+  return Skip(Skip(bytes, bytes.find(separator)), 1);
+}
+
+// Empty if the stream is broken or too large.
+std::string InflateMetadata(std::string_view stream) {
+  constexpr std::size_t kDeflateMaxRatio = 1032;
+  const std::size_t capacity = std::min(kMaxProfileBytes, stream.size() * kDeflateMaxRatio);
+  if (capacity == 0) return {};
+  const auto bytes = std::make_unique_for_overwrite<char[]>(capacity);
+  return {bytes.get(), Inflate(stream, bytes.get(), capacity).value_or(0)};
+}
+
+bool IsExifText(std::string_view type, std::string_view contents) {
+  if (type != "tEXt" && type != "zTXt" && type != "iTXt") return false;
+  const std::string_view keyword = contents.substr(0, contents.find('\0'));
+  return keyword == "Raw profile type exif" || keyword == "Raw profile type APP1";
+}
+
+// Takes a text chunk's type and contents.
+std::string TextOf(std::string_view chunk) {
+  const std::string_view body = After(chunk, '\0');
+  if (chunk.starts_with("zTXt")) return InflateMetadata(Skip(body, 1));
+  if (!chunk.starts_with("iTXt")) return std::string(body);
+  // Whether and how it is compressed, its language and its translated keyword come first.
+  const std::string_view text = After(After(Skip(body, 2), '\0'), '\0');
+  return body.starts_with('\1') ? InflateMetadata(text) : std::string(text);
+}
+
+// Passes over whatever is not a pair of digits, such as the end of a line.
+std::string FromHex(std::string_view text) {
+  std::string bytes;
+  while (text.size() >= 2) {
+    std::uint8_t byte = 0;
+    const char* end = text.data() + 2;
+    const bool is_pair = std::from_chars(text.data(), end, byte, 16).ptr == end;
+    if (is_pair) bytes += static_cast<char>(byte);
+    text.remove_prefix(is_pair ? 2 : 1);
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -47,19 +96,22 @@ PngChunks PngChunks::Of(std::string_view file) {
       chunks.exif = contents;
     } else if (type == "iCCP") {
       chunks.iccp = contents;
+    } else if (IsExifText(type, contents)) {
+      chunks.exif_text = chunk.substr(4, 4 + length);
     }
   }
   return chunks;
 }
 
 std::string PngChunks::Profile() const {
-  const std::size_t name_end = iccp.find('\0');  // A byte for the compression method follows.
-  if (name_end == std::string_view::npos || name_end + 2 > iccp.size()) return {};
-  const std::string_view stream = iccp.substr(name_end + 2);
-  constexpr std::size_t kDeflateMaxRatio = 1032;
-  const std::size_t capacity = std::min(kMaxProfileBytes, stream.size() * kDeflateMaxRatio);
-  const auto profile = std::make_unique_for_overwrite<char[]>(capacity);
-  return {profile.get(), Inflate(stream, profile.get(), capacity).value_or(0)};
+  return InflateMetadata(Skip(After(iccp, '\0'), 1));  // A name and the compression method.
+}
+
+std::string PngChunks::Exif() const {
+  if (!exif.empty()) return std::string(exif);
+  const std::string text = TextOf(exif_text);
+  // An empty line, a name and a length come before the digits.
+  return FromHex(After(After(After(text, '\n'), '\n'), '\n'));
 }
 
 std::optional<std::size_t> Inflate(std::string_view deflated, char* out, std::size_t capacity) {

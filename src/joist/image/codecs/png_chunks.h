@@ -19,9 +19,13 @@ struct PngChunks {
   // Inflates the ICC profile. Empty if there is none, or it is broken or too large.
   std::string Profile() const;
 
+  // The eXIf chunk, or else what ImageMagick writes in a text chunk. Empty if there is neither.
+  std::string Exif() const;
+
   std::string preamble;  // The signature, IHDR, PLTE and tRNS.
   std::string deflated;  // The contents of every IDAT.
   std::string_view exif;
+  std::string_view exif_text;  // The chunk's type, then its contents.
   std::string_view iccp;
   bool cut_short = false;  // Whether the file ends before its pixel data does.
 };

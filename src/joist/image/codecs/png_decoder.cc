@@ -39,7 +39,7 @@ class PngDecoder {
     const Size size{static_cast<int>(png_get_image_width(png_, info_)),
                     static_cast<int>(png_get_image_height(png_, info_))};
     const Layout layout = OutputLayout();
-    canvas.Open({size, layout, Orientation::FromExif(chunks_.exif), chunks_.Profile()});
+    canvas.Open({size, layout, Orientation::FromExif(chunks_.Exif()), chunks_.Profile()});
 
     const int passes = png_set_interlace_handling(png_);
     if (passes > 1) lease_ = LeaseWholePicture(size.area() * ChannelCount(layout));

@@ -51,8 +51,8 @@ Size PieceSize(const TiffFile& file, Size picture) {
   return tile;
 }
 
-// Gray, RGB or CMYK in 8 or 16 bits. These are read here, because libtiff's conversion to RGBA
-// would come before the profile and mishandles some of them.
+// Gray, RGB or CMYK in 8 or 16 bits, or a palette with alpha. These are read here, because
+// libtiff's conversion to RGBA would come before the profile and mishandles some of them.
 struct PlainFormat {
   static std::optional<PlainFormat> Of(const TiffFile& file) {
     const auto field = [&](std::uint32_t tag) -> int { return file.Field<std::uint16_t>(tag); };
@@ -77,6 +77,10 @@ struct PlainFormat {
     } else if (photometric == PHOTOMETRIC_SEPARATED) {
       format.layout = Layout::kCmyk;
       format.colors = 4;
+    } else if (photometric == PHOTOMETRIC_PALETTE && format.alpha && bits == 8) {
+      auto& [red, green, blue] = format.palette;
+      format.layout = Layout::kRgba;
+      format.colors = TIFFGetField(file.get(), TIFFTAG_COLORMAP, &red, &green, &blue) != 0 ? 1 : 0;
     }
     const bool plain = format.colors > 0 && (bits == 8 || bits == 16) &&
                        field(TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_UINT &&
@@ -88,6 +92,7 @@ struct PlainFormat {
 
   // Turns a row of used() bytes a pixel into `layout`, in place.
   void Normalize(std::uint8_t* row, int width) const {
+    if (palette[0] != nullptr) return ExpandPalette(row, width);
     const bool inked_alpha = alpha && layout == Layout::kCmyk;
     if (!inverted && !premultiplied && !inked_alpha) return;
     for (int x = 0; x < width; ++x) {
@@ -103,7 +108,17 @@ struct PlainFormat {
     }
   }
 
+  // Goes from the right, because the row grows.
+  void ExpandPalette(std::uint8_t* row, int width) const {
+    for (int x = width - 1; x >= 0; --x) {
+      const int index = row[2 * x];
+      row[4 * x + 3] = row[2 * x + 1];
+      for (int c = 0; c < 3; ++c) row[4 * x + c] = palette[c][index] >> 8;
+    }
+  }
+
   Layout layout = Layout::kRgb;
+  std::array<const std::uint16_t*, 3> palette{};  // Red, green and blue, owned by the file.
   int colors = 0;
   int samples = 0;
   int sample_bytes = 0;
@@ -137,7 +152,7 @@ class BandReader {
         piece_(PieceSize(file, size)),
         piece_samples_(format.separate ? 1 : format.samples),
         piece_stride_(std::size_t{1} * piece_.width * piece_samples_ * format.sample_bytes),
-        band_stride_(size.width * format.used()),
+        band_stride_(size.width * std::max(format.used(), ChannelCount(format.layout))),
         lease_(LeaseWholePicture((piece_stride_ + band_stride_) * piece_.height)),
         piece_bytes_(std::make_unique_for_overwrite<std::uint8_t[]>(piece_stride_ * piece_.height)),
         band_(std::make_unique_for_overwrite<std::uint8_t[]>(band_stride_ * piece_.height)) {}
@@ -192,7 +207,7 @@ class BandReader {
   std::unique_ptr<std::uint8_t[]> band_;
 };
 
-// Leaves palettes, few bits, YCbCr and Lab to libtiff.
+// Leaves opaque palettes, few bits, YCbCr and Lab to libtiff.
 void ReadAsRgba(const TiffFile& file, Size size, Canvas& canvas) {
   static_assert(std::endian::native == std::endian::little, "libtiff packs red in the low byte");
   const int band_rows = std::min(PieceSize(file, size).height, size.height);
