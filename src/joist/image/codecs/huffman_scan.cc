@@ -42,22 +42,41 @@ thread_local HuffmanScan* current = nullptr;
 }  // namespace
 
 // libjpeg has refused tables whose codes do not fit their lengths.
-void HuffmanScan::Table::Build(const JHUFF_TBL& codes, bool is_dc) {
-  if (codes_ != nullptr) return;
-  codes_ = &codes;
-  is_dc_ = is_dc;
-  auto* next = short_.data();
-  for (int length = 1, index = 0; length <= kShortBits; ++length) {
-    for (int i = 0; i < codes.bits[length]; ++i) {
-      next = std::fill_n(next, 1 << (kShortBits - length), SymbolAt(index++, length));
+template <bool kIsDc>
+HuffmanScan::Table<kIsDc>::Table(const JHUFF_TBL& codes) : codes_(codes) {
+  Fill(short_.data(), {});
+  for (std::uint64_t at = 0; !kIsDc && at < short_.size();) {
+    const Symbol symbol = short_[at].last;
+    const bool leads = symbol.bits > 0 && symbol.bits < kShortBits && symbol.advance != kEndOfBlock;
+    if (leads) {
+      const auto value = static_cast<JCOEF>(Cursor{.bits = at << (64 - kShortBits)}.Take(symbol));
+      Fill(&short_[at],
+           {.lead_value = value, .lead_advance = symbol.advance, .lead_bits = symbol.bits});
+    }
+    at += leads ? 1 << (kShortBits - symbol.bits) : 1;
+  }
+}
+
+// Among the steps that start with a lead, sets those in which a whole code follows it.
+template <bool kIsDc>
+void HuffmanScan::Table<kIsDc>::Fill(Step* steps, Step lead) const {
+  const int room = kShortBits - lead.lead_bits;
+  for (int length = 1, index = 0; length <= room; ++length) {
+    for (int i = 0; i < codes_.bits[length]; ++i) {
+      Step step = lead;
+      step.last = SymbolAt(index++, length);
+      step.last.bits += lead.lead_bits;
+      if (lead.lead_bits > 0) step.last.advance += lead.lead_advance;
+      steps = std::fill_n(steps, 1 << (room - length), step);
     }
   }
 }
 
-[[gnu::noinline]] HuffmanScan::Symbol HuffmanScan::Table::Long(std::uint64_t bits) const {
+template <bool kIsDc>
+[[gnu::noinline]] HuffmanScan::Symbol HuffmanScan::Table<kIsDc>::Long(std::uint64_t bits) const {
   for (int length = 1, index = 0, first_code = 0; length <= kLongestCode; ++length) {
     const int rank = static_cast<int>(bits >> (64 - length)) - first_code;
-    const int count = codes_->bits[length];
+    const int count = codes_.bits[length];
     if (rank < count) return SymbolAt(index + rank, length);
     index += count;
     first_code = 2 * (first_code + count);
@@ -65,10 +84,11 @@ void HuffmanScan::Table::Build(const JHUFF_TBL& codes, bool is_dc) {
   return {};
 }
 
-HuffmanScan::Symbol HuffmanScan::Table::SymbolAt(int index, int length) const {
-  const int zeros = codes_->huffval[index] >> 4;
-  const int size = codes_->huffval[index] & 15;
-  const bool ends_block = !is_dc_ && size == 0 && zeros != 15;
+template <bool kIsDc>
+HuffmanScan::Symbol HuffmanScan::Table<kIsDc>::SymbolAt(int index, int length) const {
+  const int zeros = codes_.huffval[index] >> 4;
+  const int size = codes_.huffval[index] & 15;
+  const bool ends_block = !kIsDc && size == 0 && zeros != 15;
   return {.bits = static_cast<std::uint8_t>(length + size),
           .advance = static_cast<std::uint8_t>(ends_block ? kEndOfBlock : zeros + 1),
           .mask = static_cast<std::uint16_t>((1 << size) - 1)};
@@ -103,9 +123,13 @@ HuffmanScan::HuffmanScan(jpeg_decompress_struct& info)
       hook_(reinterpret_cast<EntropyDecoder*>(info.entropy)->decode_mcu),
       libjpeg_read_(hook_),
       input_(Chars(info.src->next_input_byte, info.src->bytes_in_buffer)) {
-  for (const jpeg_component_info* component : std::span(info.cur_comp_info, info.comps_in_scan)) {
-    dc_[component->dc_tbl_no].Build(*info.dc_huff_tbl_ptrs[component->dc_tbl_no], true);
-    ac_[component->ac_tbl_no].Build(*info.ac_huff_tbl_ptrs[component->ac_tbl_no], false);
+  for (int i = 0; i < info.blocks_in_MCU; ++i) {
+    const jpeg_component_info& component = *info.cur_comp_info[info.MCU_membership[i]];
+    auto& dc = dc_[component.dc_tbl_no];
+    auto& ac = ac_[component.ac_tbl_no];
+    if (!dc) dc.emplace(*info.dc_huff_tbl_ptrs[component.dc_tbl_no]);
+    if (!ac) ac.emplace(*info.ac_huff_tbl_ptrs[component.ac_tbl_no]);
+    codings_[i] = {&*dc, &*ac, &last_dc_[info.MCU_membership[i]]};
   }
   current = this;
   hook_ = [](j_decompress_ptr, JBLOCKROW* blocks) -> boolean {
@@ -115,29 +139,49 @@ HuffmanScan::HuffmanScan(jpeg_decompress_struct& info)
 
 HuffmanScan::~HuffmanScan() { hook_ = libjpeg_read_; }
 
-// Each lookup comes before the refill, which then overlaps with it.
-[[gnu::always_inline]] inline bool HuffmanScan::ReadBlock(const Table& dc, const Table& ac,
-                                                          Cursor& cursor, JCOEF& last_dc,
+// Each lookup comes before the refill, which then overlaps with it. Both come before the stores of
+// the step before, because on many processors a load waits to learn where earlier stores go.
+[[gnu::always_inline]] inline bool HuffmanScan::ReadBlock(const Coding& coding, Cursor& cursor,
                                                           JCOEF* block) {
+  const AcTable& ac = *coding.ac;
+  Symbol symbol = std::bit_cast<Step>(coding.dc->Short(cursor.bits)).last;
   cursor.Refill();
-  Symbol symbol = dc.Short(cursor.bits);
-  if (symbol.bits == 0) symbol = dc.Long(cursor.bits);
-  if (symbol.bits == 0) return false;
-  block[0] = last_dc = static_cast<JCOEF>(last_dc + cursor.Take(symbol));
-  for (unsigned index = 0;;) {
-    symbol = ac.Short(cursor.bits);
-    cursor.Refill();
-    if (symbol.bits == 0) [[unlikely]] {
+  if (symbol.bits == 0) [[unlikely]] {
+    symbol = coding.dc->Long(cursor.bits);
+    if (symbol.bits == 0) return false;
+  }
+  const auto dc = static_cast<JCOEF>(*coding.last_dc + cursor.Take(symbol));
+  PackedStep next = ac.Short(cursor.bits);
+  cursor.Refill();
+  block[0] = *coding.last_dc = dc;
+  for (std::size_t index = 0;;) {
+    if (std::bit_cast<Step>(next).last.bits == 0) [[unlikely]] {
       symbol = ac.Long(cursor.bits);
       if (symbol.bits == 0) return false;
+      next = std::bit_cast<PackedStep>(Step{.last = symbol});
     }
-    const auto value = static_cast<JCOEF>(cursor.Take(symbol));
-    index += symbol.advance;
+    const auto step = std::bit_cast<Step>(next);
+    const std::size_t lead = index + step.lead_advance;
+    const JCOEF lead_value = step.lead_value;
+    index += step.last.advance;
     if (index >= kLastCoefficient) [[unlikely]] {
+      if (lead >= kLastCoefficient && step.lead_bits > 0) {  // The next code is another block's.
+        cursor.Take({.bits = step.lead_bits});
+        block[kLastCoefficient] = lead_value;
+        return lead == kLastCoefficient;
+      }
+      block[kZigzag[lead]] = lead_value;
+      const auto value = static_cast<JCOEF>(cursor.Take(step.last));
       if (index == kLastCoefficient) block[index] = value;
       return index == kLastCoefficient || index >= kEndOfBlock;
     }
-    block[kZigzag[index]] = value;
+    const std::size_t lead_place = kZigzag[lead];
+    const std::size_t place = kZigzag[index];
+    const auto value = static_cast<JCOEF>(cursor.Take(step.last));
+    next = ac.Short(cursor.bits);
+    cursor.Refill();
+    block[lead_place] = lead_value;
+    block[place] = value;
   }
 }
 
@@ -146,13 +190,9 @@ bool HuffmanScan::Read(JBLOCKROW* blocks) {
   if (restarts && !Restart()) return false;
   if (!at_marker_ && end_ - cursor_.next < kMostMcuBytes) FillWindow();
   Cursor cursor = cursor_;  // A copy can stay in registers.
+  cursor.Refill();
   for (int i = 0; i < info_.blocks_in_MCU; ++i) {
-    const int index = info_.MCU_membership[i];
-    const jpeg_component_info& component = *info_.cur_comp_info[index];
-    if (!ReadBlock(dc_[component.dc_tbl_no], ac_[component.ac_tbl_no], cursor, last_dc_[index],
-                   *blocks[i])) {
-      return false;
-    }
+    if (!ReadBlock(codings_[i], cursor, *blocks[i])) return false;
   }
   cursor_ = cursor;
   if (UnreadBits() < 0) return false;

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <optional>
 #include <string_view>
 
 // jpeglib.h needs <cstdio> before it.
@@ -13,7 +15,7 @@ namespace joist::image {
 
 // Reads the coefficients of a baseline JPEG scan in libjpeg's place, for that step is over half of
 // the main job's CPU time. It is faster because it never has to pause for more input, so it can
-// drop stuffed bytes ahead of time, and take a code and its value in one step with no branch.
+// drop stuffed bytes ahead of time, and take up to two codes and their values in one step.
 //
 // It handles only flawless data. At anything else it hands the scan back to libjpeg, so the
 // coefficients, warnings and errors are always the ones that libjpeg would give.
@@ -41,20 +43,44 @@ class HuffmanScan {
     std::uint16_t mask = 0;    // Selects the value.
   };
 
+  // What one lookup finds. When a symbol and its value leave room for the next code, that symbol is
+  // the lead, and `last` counts the bits and advance of both. Otherwise the lead is a zero for the
+  // next coefficient, which does no harm and saves a branch.
+  struct Step {
+    Symbol last;
+    JCOEF lead_value = 0;
+    std::uint8_t lead_advance = 1;
+    std::uint8_t lead_bits = 0;
+  };
+  // A Step in one register. The compiler gives each field of a struct its own, and runs out.
+  using PackedStep = std::uint64_t;
+
+  template <bool kIsDc>
   class Table {
    public:
-    void Build(const JHUFF_TBL& codes, bool is_dc);
+    explicit Table(const JHUFF_TBL& codes);
     // Both take the coming bits, the first one highest. Short gives no code for a long one.
-    Symbol Short(std::uint64_t bits) const { return short_[bits >> (64 - kShortBits)]; }
+    PackedStep Short(std::uint64_t bits) const {
+      return std::bit_cast<PackedStep>(short_[bits >> (64 - kShortBits)]);
+    }
     Symbol Long(std::uint64_t bits) const;
 
    private:
-    static constexpr int kShortBits = 11;
+    static constexpr int kShortBits = kIsDc ? 8 : 10;  // More would crowd the cache.
     Symbol SymbolAt(int index, int length) const;
+    void Fill(Step* steps, Step lead) const;
 
-    const JHUFF_TBL* codes_ = nullptr;
-    bool is_dc_ = false;
-    std::array<Symbol, 1 << kShortBits> short_;
+    const JHUFF_TBL& codes_;
+    std::array<Step, 1 << kShortBits> short_;
+  };
+  using DcTable = Table<true>;
+  using AcTable = Table<false>;
+
+  // What one block of each MCU is read with.
+  struct Coding {
+    const DcTable* dc = nullptr;
+    const AcTable* ac = nullptr;
+    JCOEF* last_dc = nullptr;
   };
 
   // A place in the window.
@@ -72,8 +98,7 @@ class HuffmanScan {
   static constexpr std::ptrdiff_t kWindowBytes = 4 * kMostMcuBytes;
 
   bool Read(JBLOCKROW* blocks);
-  static bool ReadBlock(const Table& dc, const Table& ac, Cursor& cursor, JCOEF& last_dc,
-                        JCOEF* block);
+  static bool ReadBlock(const Coding& coding, Cursor& cursor, JCOEF* block);
   bool Restart();
   void FillWindow();
   std::ptrdiff_t UnreadBits() const { return 8 * (end_ - cursor_.next) + cursor_.count; }
@@ -87,8 +112,9 @@ class HuffmanScan {
   unsigned mcus_in_interval_ = 0;
   unsigned restarts_ = 0;
   std::array<JCOEF, MAX_COMPS_IN_SCAN> last_dc_{};
-  std::array<Table, NUM_HUFF_TBLS> dc_;
-  std::array<Table, NUM_HUFF_TBLS> ac_;
+  std::array<std::optional<DcTable>, NUM_HUFF_TBLS> dc_;
+  std::array<std::optional<AcTable>, NUM_HUFF_TBLS> ac_;
+  std::array<Coding, D_MAX_BLOCKS_IN_MCU> codings_;
 
   std::string_view input_;  // What has not reached the window.
   bool at_marker_ = false;  // Or at the end of the file.
