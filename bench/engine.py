@@ -60,7 +60,7 @@ def wordcount_cases(data: Path, scale: float) -> list[Case]:
     def beam(mode: str) -> Tool:
         return Tool(f"Beam Python, {mode}", lambda out: [*PEERS, "beam", mode, out, small], True)
 
-    large, small = text(int(1024 * MB * scale)), text(int(32 * MB * scale))
+    large, small = text(int(1024 * MB * scale)), text(int(64 * MB * scale))
     return [
         Case(
             "word count",

@@ -15,8 +15,8 @@ template <typename Visit>
 void ForEachBlock(const std::string& path, Visit visit) {
   const auto file = storage::FileSystemFor(path).Open(path);
   std::string block(std::min(file->size(), kMiB), '\0');
-  for (std::uint64_t at = 0; const std::size_t size = file->ReadAt(at, block); at += size) {
-    visit(std::string_view(block).substr(0, size));
+  for (std::uint64_t at = 0; at < file->size(); at += block.size()) {
+    visit(std::string_view(block).substr(0, file->ReadAt(at, block)));
   }
 }
 

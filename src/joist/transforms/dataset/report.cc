@@ -112,8 +112,9 @@ Data Settings(const JobRecord& job) {
     add("manifest", Formatted("and {} more", job.inputs.size() - kMostInputs));
   }
   for (const auto& [name, value] : job.settings.items()) {
-    if (value.empty() || value == "" || value == 0 || value == false) continue;
-    add(name, value.is_string() ? value.get<std::string>() : value.dump());
+    const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+    const bool is_off = text.empty() || value.empty() || value == 0 || value == false;
+    if (!is_off) add(name, text);
   }
   return settings;
 }

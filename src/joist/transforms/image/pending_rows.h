@@ -26,8 +26,8 @@ class PendingRows {
 
   explicit PendingRows(Schema schema) { encoded_.schema = schema; }
 
-  void Add(std::string image_key, const Row& row, const Meta& meta) {
-    const auto [known, is_new] = group_of_.try_emplace(std::move(image_key), groups_.size());
+  void Add(const std::string& image_key, const Row& row, const Meta& meta) {
+    const auto [known, is_new] = group_of_.try_emplace(image_key, groups_.size());
     if (is_new) groups_.emplace_back();
     groups_[known->second].push_back({encoded_.size(), meta});
     Coder<Row>::Encode(row, encoded_);

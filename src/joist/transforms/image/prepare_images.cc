@@ -94,7 +94,7 @@ class PrepareFn {
     if (!pending_) pending_ = std::make_shared<PendingRows>(input_);
     std::string key(TextOf(row, url_));
     if (!storage::IsHttpUrl(key)) key = FolderOf(row) + '\0' + key;
-    pending_->Add(std::move(key), row, context.meta());
+    pending_->Add(key, row, context.meta());
   }
 
   void FinishBundle(Output<Row>& out, Output<Row>& errors, Context& context) {
