@@ -14,6 +14,10 @@ def blocks(page, language):
     return found
 
 
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+
+
 def test_the_examples_of_making_and_loading_datasets_run(tmp_path):
     subprocess.run([BUILD / "examples/draw_samples", tmp_path], check=True)
     env = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}", "HF_HOME": str(tmp_path / "hf")}
@@ -35,6 +39,6 @@ def test_links_between_pages_lead_somewhere():
     links = [
         page.parent / target
         for page in pages
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose(page))
     ]
     assert links and [link for link in links if not link.exists()] == []
