@@ -14,9 +14,10 @@ include(cmake/targets.cmake)
 
 # Lowest layer first: a folder may use only those before it.
 foreach(folder
-    base model image storage exec formats embedded
+    base model image storage exec formats expr workflow mount embedded portable
     transforms/core transforms/io transforms/text transforms/image transforms/dataset
-    launch cli)
+    transforms/rows transforms/ml
+    yaml dataflow launch cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/joist/${folder}/CMakeLists.txt)
     add_subdirectory(src/joist/${folder})
   endif()

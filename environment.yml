@@ -11,6 +11,14 @@ dependencies:
   - pkg-config=0.29.2
   # Basics
   - libabseil=20260107.1
+  - libsqlite=3.54.1
+  # Beam's protocols
+  - libgrpc=1.78.1
+  - libprotobuf=6.33.5
+  # Cloud Storage and mounts
+  - libgoogle-cloud-devel=3.3.0
+  - libgoogle-cloud-storage-devel=3.3.0
+  - libfuse3=3.18.2
   # HTTP
   - libcurl=8.23.0
   - c-ares=1.34.8
@@ -34,8 +42,10 @@ dependencies:
   - zstd=1.5.7
   - snappy=1.2.2
   - xxhash=0.8.3
-  # Text
+  # Text and inference
   - icu=78.3
+  - re2=2025.11.05
+  - onnxruntime-cpp=1.24.2=*cpu*
   # Interface
   - cli11=2.7.2
   - yaml-cpp=0.8.0
@@ -45,3 +55,8 @@ dependencies:
   - gtest=1.17.0
   - gmock=1.17.0
   - rapidcheck=2023.4.13
+  # The build reads Beam's protocol descriptors out of its Python package, which it never imports.
+  - python=3.12.15
+  - pip
+  - pip:
+      - apache-beam==2.79.0

@@ -1,3 +1,4 @@
+# environments: beam
 """Times the embedded runner beside DuckDB and Beam Python, and checks that they agree.
 
 Joist's time is that of its whole process; a peer's leaves out starting Python. The inputs are

@@ -1,3 +1,4 @@
+# environments: test
 """Times each reader and writer beside its peer, on one thread, in rows per CPU second.
 
 Both sides read the file that the peer wrote, and write from rows that are in memory. What Joist

@@ -1,3 +1,4 @@
+# environments: peers,peer-daft,peer-img2dataset,beam
 """Times `joist images` beside img2dataset, Daft, Beam Python and a bare Pillow loop.
 
 Prints Markdown: every figure, then Joist's ratios against its targets.

@@ -6,9 +6,11 @@
 JOIST_CACHE=${JOIST_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/joist}
 
 # Prints the prefix of the environment that a file describes, after installing it if need be.
+# NAME.sh beside NAME.yml adds what conda lacks, such as Go programs. It runs in the prefix.
 environment() {
-  local file=$1 prefix installer
-  prefix=$JOIST_CACHE/envs/$(basename "$file" .yml)-$(sha256sum <"$file" | cut -c1-10)
+  local file=$1 prefix installer recipe=("$1") script=$PWD/${1%.yml}.sh
+  [[ ! -e $script ]] || recipe+=("$script")
+  prefix=$JOIST_CACHE/envs/$(basename "$file" .yml)-$(cat "${recipe[@]}" | sha256sum | cut -c1-10)
   if [[ ! -e $prefix/.installed ]]; then
     installer=$(find_installer) || return
     mkdir -p "$JOIST_CACHE/envs"
@@ -19,7 +21,10 @@ environment() {
       rm -rf "$prefix"
       # Installers write scratch files beside the file that they are given.
       cp "$file" "$prefix.yml"
-      if ! "$installer" env create --yes --prefix "$prefix" --file "$prefix.yml" &>"$prefix.log"; then
+      if ! {
+        "$installer" env create --yes --prefix "$prefix" --file "$prefix.yml" &&
+          if [[ -e $script ]]; then cd "$prefix" && PATH=$prefix/bin:$PATH bash "$script"; fi
+      } &>"$prefix.log"; then
         tail -n 30 "$prefix.log" >&2
         exit 1
       fi

@@ -14,8 +14,9 @@ from pathlib import Path
 LAYERS = [
     ["base"],
     ["model", "image", "storage"],
-    ["exec", "formats"],
-    ["transforms", "embedded"],
+    ["exec", "formats", "expr", "workflow", "mount"],
+    ["transforms", "embedded", "portable"],
+    ["yaml", "dataflow"],
     ["launch"],
     ["cli"],
 ]

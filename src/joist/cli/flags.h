@@ -1,33 +1,51 @@
 #pragma once
 
-#include <CLI/CLI.hpp>
-#include <algorithm>
-#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <variant>
 #include <vector>
 
+#include "joist/cli/commands.h"
 #include "joist/model/settings.h"
 
 namespace joist::cli {
 
-// Gives a command one flag for each field of a settings struct: `min_size` becomes --min-size.
-template <typename Settings>
-void AddFlags(CLI::App& command, const std::string& group, Settings& settings) {
-  ForEachSetting(settings, [&]<typename T>(std::string_view name, T& field, const char* help) {
-    std::string flag = "--" + std::string(name);
-    std::ranges::replace(flag, '_', '-');
-    CLI::Option* option = nullptr;
-    if constexpr (std::same_as<T, bool>) {
-      option = command.add_flag(flag, field, help);
-    } else if constexpr (std::same_as<T, std::vector<std::string>>) {
-      option = command.add_option(flag, field, help)->allow_extra_args(false)->type_name("TEXT");
-      if (name.ends_with("columns")) option->delimiter(',');
-    } else {
-      option = command.add_option(flag, field, help)->take_last();
-      if (field != T()) option->capture_default_str();
-    }
-    option->group(group);
-  });
-}
+// One subcommand's flags. Only flags.cc includes CLI11, which is slow to compile.
+class Flags {
+ public:
+  // Where a value goes. A bool is a switch, and a vector may be given many times.
+  using Target = std::variant<bool*, int*, std::int64_t*, double*, std::string*,
+                              std::optional<std::int64_t>*, std::vector<std::string>*>;
+
+  // `command` is as typed, such as "joist images".
+  Flags(const std::string& command, const std::string& description);
+  ~Flags();
+
+  // `names` is "--output" or "-o,--output", or "PATH" for an argument without a flag.
+  void Add(const std::string& names, Target target, const std::string& help);
+  void Require(const std::string& names, Target target, const std::string& help);
+
+  // Adds one flag for each field of a settings struct: `min_size` becomes --min-size.
+  template <typename Settings>
+  void AddSettings(const std::string& group, Settings& settings) {
+    ForEachSetting(settings, [&](std::string_view name, auto& field, const char* help) {
+      AddSetting(group, std::string(name), &field, help);
+    });
+  }
+
+  void SetFooter(const std::string& text);
+
+  // Returns false if it printed the help instead. Throws UsageError.
+  [[nodiscard]] bool Parse(Arguments arguments);
+
+ private:
+  void AddSetting(const std::string& group, std::string name, Target target, const char* help);
+
+  struct Parser;
+  std::unique_ptr<Parser> parser_;
+};
 
 }  // namespace joist::cli

@@ -1,13 +1,17 @@
-#include "joist/cli/images_command.h"
-
 #include "joist/base/format.h"
 #include "joist/base/log.h"
 #include "joist/base/units.h"
+#include "joist/cli/commands.h"
+#include "joist/cli/flags.h"
 #include "joist/cli/output.h"
 #include "joist/cli/progress.h"
+#include "joist/cli/row_counts.h"
+#include "joist/launch/flags.h"
 #include "joist/launch/job.h"
+#include "joist/transforms/dataset/images_job.h"
 
 namespace joist::cli {
+namespace {
 
 int RunImages(const dataset::ImagesJob& job, const PipelineOptions& options) {
   const std::string how_to_resume =
@@ -43,6 +47,27 @@ int RunImages(const dataset::ImagesJob& job, const PipelineOptions& options) {
     Log((failed && &note == &summary->notes.front() ? "error: " : "note: ") + note);
   }
   return failed ? 1 : 0;
+}
+
+}  // namespace
+
+int ImagesCommand(Arguments arguments) {
+  dataset::ImagesJob job;
+  Flags flags("joist images", "Turn manifests of image URLs and captions into training shards");
+  flags.Require("MANIFEST", &job.manifests, "Files, folders or globs");
+  flags.Require("-o,--output", &job.output, "The dataset's folder");
+  flags.AddSettings("Dataset", job.dataset);
+  flags.AddSettings("Images", job.image);
+  flags.AddSettings("Manifests", job.manifest);
+  flags.AddSettings("Fetching", job.access);
+  flags.AddSettings("Fetching", job.network);
+  flags.SetFooter(R"(Pipeline:
+          --threads N         The cores to use; else all
+          --memory-limit SIZE For queues and open shards; else 64MB a thread
+          --dry-run           Check the settings, print the stages and touch nothing)");
+  PipelineOptions options;
+  if (!flags.Parse(ParsePipelineOptions(std::move(arguments), options))) return 0;
+  return RunImages(job, options);
 }
 
 }  // namespace joist::cli

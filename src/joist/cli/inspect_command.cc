@@ -1,7 +1,9 @@
-#include "joist/cli/inspect_command.h"
-
 #include "joist/base/log.h"
+#include "joist/cli/commands.h"
+#include "joist/cli/flags.h"
 #include "joist/cli/output.h"
+#include "joist/cli/row_counts.h"
+#include "joist/launch/flags.h"
 #include "joist/transforms/dataset/inspect.h"
 
 namespace joist::cli {
@@ -24,8 +26,16 @@ void PrintForPeople(const dataset::Inspection& found) {
 
 }  // namespace
 
-int RunInspect(const std::string& path, bool as_json, int threads) {
-  const dataset::Inspection found = dataset::Inspect(path, threads);
+int InspectCommand(Arguments arguments) {
+  std::string path;
+  bool as_json = false;
+  Flags flags("joist inspect", "Show a dataset's schema, counts and first rows, and verify it");
+  flags.Require("PATH", &path, "A dataset's folder, a shard or a glob");
+  flags.Add("--json", &as_json, "Print one JSON object");
+  PipelineOptions options;
+  if (!flags.Parse(ParsePipelineOptions(std::move(arguments), options))) return 0;
+
+  const dataset::Inspection found = dataset::Inspect(path, WithMachineDefaults(options).threads);
   as_json ? PrintLine("{}", dataset::ToJson(found)) : PrintForPeople(found);
   for (const std::string& problem : found.problems) Log("error: " + problem);
   return found.problems.empty() ? 0 : 1;

@@ -1,80 +1,52 @@
-// The `joist` command: flags in, a subcommand out.
+// The `joist` command: finds the subcommand.
 
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
+#include <array>
 #include <csignal>
+#include <string_view>
 
+#include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/base/version.h"
-#include "joist/cli/flags.h"
-#include "joist/cli/images_command.h"
-#include "joist/cli/inspect_command.h"
-#include "joist/launch/flags.h"
+#include "joist/cli/commands.h"
+#include "joist/cli/output.h"
 #include "joist/launch/main.h"
 
 namespace joist::cli {
 namespace {
 
-CLI::App* AddImages(CLI::App& app, dataset::ImagesJob& job) {
-  CLI::App* command = app.add_subcommand(
-      "images", "Turn manifests of image URLs and captions into training shards");
-  command->add_option("MANIFEST", job.manifests, "Files, folders or globs")->required();
-  command->add_option("-o,--output", job.output, "The dataset's folder")
-      ->required()
-      ->type_name("DIR");
-  AddFlags(*command, "Dataset", job.dataset);
-  AddFlags(*command, "Images", job.image);
-  AddFlags(*command, "Manifests", job.manifest);
-  AddFlags(*command, "Fetching", job.access);
-  AddFlags(*command, "Fetching", job.network);
-  command->footer(R"(Pipeline:
-          --threads N         The cores to use; else all
-          --memory-limit SIZE For queues and open shards; else 64MB a thread
-          --dry-run           Check the settings, print the stages and touch nothing)");
-  return command;
+struct Command {
+  std::string_view name;
+  int (*run)(Arguments);
+  std::string_view summary;
+};
+
+constexpr std::array kCommands = {
+    Command{"images", ImagesCommand, "Turn manifests of image URLs and captions into shards"},
+    Command{"inspect", InspectCommand, "Show what a dataset holds, and verify it"},
+};
+
+void PrintHelp() {
+  PrintLine("Joist prepares ML datasets.\n\nusage: joist COMMAND [--help]\n");
+  for (const Command& command : kCommands) PrintLine("  {:<19}{}", command.name, command.summary);
+  PrintLine("  {:<19}{}", "--version", "Print the version");
 }
 
-// In a flag's name, "_" is "-". CLI11 takes its arguments last first.
-std::vector<std::string> ForCli11(std::vector<std::string> arguments) {
-  for (std::string& argument : arguments) {
-    if (!argument.starts_with("--")) continue;
-    std::replace(argument.begin(), std::ranges::find(argument, '='), '_', '-');
+int Run(const Arguments& arguments) {
+  if (arguments.empty()) throw UsageError("a command is needed", {.help = "see joist --help"});
+  const std::string& name = arguments.front();
+  for (const Command& command : kCommands) {
+    if (command.name == name) return command.run({arguments.begin() + 1, arguments.end()});
   }
-  std::ranges::reverse(arguments);
-  return arguments;
-}
-
-int Run(std::vector<std::string> arguments) {
-  CLI::App app("Joist prepares ML datasets.", "joist");
-  app.set_version_flag("--version", "joist " + std::string(Version()));
-  app.get_formatter()->column_width(30);
-  app.get_formatter()->right_column_width(70);
-  app.get_formatter()->enable_footer_formatting(false);
-
-  dataset::ImagesJob job;
-  const CLI::App* images = AddImages(app, job);
-
-  std::string path;
-  bool as_json = false;
-  CLI::App* inspect = app.add_subcommand(
-      "inspect", "Show a dataset's schema, counts and first rows, and verify it");
-  inspect->add_option("PATH", path, "A dataset's folder, a shard or a glob")->required();
-  inspect->add_flag("--json", as_json, "Print one JSON object");
-
-  PipelineOptions options;
-  try {
-    app.require_subcommand(0, 1);
-    app.parse(ForCli11(ParsePipelineOptions(std::move(arguments), options)));
-  } catch (const CLI::Success& success) {
-    return app.exit(success);
-  } catch (const CLI::ParseError& error) {
-    const auto commands = app.get_subcommands();
-    const std::string command = commands.empty() ? "" : commands.front()->get_name() + " ";
-    throw UsageError(error.what(), {.help = "see joist " + command + "--help"});
+  if (name == "--help" || name == "-h") {
+    PrintHelp();
+  } else if (name == "--version") {
+    PrintLine("joist {}", Version());
+  } else {
+    throw UsageError(Formatted("there is no command \"{}\"", name), {.help = "see joist --help"});
   }
-  if (images->parsed()) return RunImages(job, options);
-  if (inspect->parsed()) return RunInspect(path, as_json, WithMachineDefaults(options).threads);
-  throw UsageError("a command is needed", {.help = "see joist --help"});
+  return 0;
 }
 
 }  // namespace

@@ -1,0 +1,15 @@
+#pragma once
+
+// The subcommands of `joist`. Each takes the arguments after its name and returns the exit status.
+
+#include <string>
+#include <vector>
+
+namespace joist::cli {
+
+using Arguments = std::vector<std::string>;
+
+int ImagesCommand(Arguments arguments);
+int InspectCommand(Arguments arguments);
+
+}  // namespace joist::cli
