@@ -1,3 +1,4 @@
 pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
-joist_library(base USES Threads::Threads PRIVATE PkgConfig::crypto)
+find_package(yaml-cpp CONFIG REQUIRED)
+joist_library(base USES Threads::Threads PRIVATE PkgConfig::crypto yaml-cpp::yaml-cpp)
 target_compile_definitions(joist_base PRIVATE JOIST_VERSION="${PROJECT_VERSION}")
