@@ -147,10 +147,10 @@ TEST(RegistryTest, AWrongNameOrSettingIsAUsageError) {
     EXPECT_THAT([&] { MakeRegistry().Apply(p, name, config); },
                 ThrowsMessage<UsageError>(HasSubstr(message)));
   };
-  refused("Scales", Row(), "the transforms: Scale");
+  refused("Scales", Row(), "did you mean \"Scale\"?");
   refused("Scale", Row(), "needs the setting \"path\"");
   refused("Scale", MakeConfig({{"path", 1}}), "takes string, not 1");
-  refused("Scale", MakeConfig({{"path", "a"}, {"buy", 1}}), "its settings: path, by");
+  refused("Scale", MakeConfig({{"path", "a"}, {"buy", 1}}), "did you mean \"by\"?");
 }
 
 }  // namespace

@@ -42,6 +42,7 @@ class Emitter {
   Emitter(const Collection& collection, std::size_t batch_size);
 
   void Connect(Receiver& receiver) { receivers_.push_back(&receiver); }
+  std::span<Receiver* const> receivers() const { return receivers_; }
 
   AnyBatch& batch() { return *batch_; }
   std::size_t size() const { return size_; }

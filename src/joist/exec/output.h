@@ -63,6 +63,7 @@ class Output {
   // Passes the elements so far to the next steps now.
   void Flush() { emitter_.Flush(); }
 
+  exec::Emitter& emitter() { return emitter_; }
   // For operators: views within `bytes` stay valid until the next flush.
   void SetLasting(std::string_view bytes) { lasting_ = bytes; }
 

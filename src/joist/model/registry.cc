@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "joist/base/format.h"
+#include "joist/base/suggest.h"
 
 namespace joist {
 namespace {
@@ -42,9 +43,10 @@ Value BindField(const TransformSpec& spec, const ConfigField& field, const Row& 
   try {
     CheckType(field, value);
   } catch (const Error& error) {
-    throw UsageError(Formatted("the setting \"{}\" of {} takes {}, not {}", field.name, spec.name,
-                               field.type.ToString(), Describe(value)),
-                     {.cause = error.message()});
+    throw SettingError({field.name},
+                       Formatted("the setting \"{}\" of {} takes {}, not {}", field.name, spec.name,
+                                 field.type.ToString(), Describe(value)),
+                       {.cause = error.message()});
   }
   return value;
 }
@@ -53,15 +55,26 @@ Row Bind(const TransformSpec& spec, const Row& given) {
   Row config(spec.config_schema());
   for (const Field& field : given.schema().fields()) {
     if (config.schema().Find(field.name)) continue;
-    throw UsageError(
-        Formatted("{} has no setting \"{}\"", spec.name, field.name),
-        {.help = "its settings: " + List(std::views::transform(spec.config, &ConfigField::name))});
+    const auto names = std::views::transform(spec.config, &ConfigField::name);
+    throw SettingError({field.name}, Formatted("{} has no setting \"{}\"", spec.name, field.name),
+                       {.help = Suggest(field.name, names)}, {.key = true});
   }
   for (const ConfigField& field : spec.config) config[field.name] = BindField(spec, field, given);
   return config;
 }
 
 }  // namespace
+
+FieldType AnyType() { return {.kind = FieldType::kString, .logical = "json"}; }
+
+bool IsAnyType(const FieldType& type) { return type.Nullable() == AnyType().Nullable(); }
+
+YamlNode ParseSetting(const Row& config, std::string_view name) {
+  const Value& value = config[name];
+  return YamlNode::Parse({.name = std::string(name),
+                          .text = value.is_null() ? "null" : value.AsString(),
+                          .is_setting = true});
+}
 
 Schema TransformSpec::config_schema() const {
   std::vector<Field> fields;
@@ -80,13 +93,13 @@ void Registry::Add(TransformSpec spec) {
 const TransformSpec& Registry::Find(std::string_view name) const {
   if (const auto found = specs_.find(name); found != specs_.end()) return found->second;
   throw UsageError(Formatted("there is no transform \"{}\"", name),
-                   {.help = "the transforms: " + List(std::views::keys(specs_))});
+                   {.help = Suggest(name, std::views::keys(specs_))});
 }
 
 RowCollections Registry::Apply(Pipeline& pipeline, std::string_view name, const Row& config,
                                const RowCollections& inputs) const {
   const TransformSpec& spec = Find(name);
-  if (!SameNames(spec.inputs, inputs)) {
+  if (!spec.any_inputs && !SameNames(spec.inputs, inputs)) {
     throw UsageError(Formatted("{} was given the inputs: {}", name, List(std::views::keys(inputs))),
                      {.help = "it takes: " + List(spec.inputs)});
   }
@@ -96,7 +109,7 @@ RowCollections Registry::Apply(Pipeline& pipeline, std::string_view name, const 
   const Pipeline::Scope scope(pipeline, name);
   pipeline.graph().built_ins.push_back({pipeline.scope(), spec.name, resolved});
   RowCollections outputs = spec.expand(pipeline, resolved, inputs);
-  if (!SameNames(spec.outputs, outputs)) {
+  if (!spec.any_outputs && !SameNames(spec.outputs, outputs)) {
     throw Error(Formatted("{} did not give the outputs it declares: {}", name, List(spec.outputs)));
   }
   return outputs;

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "joist/base/yaml.h"
 #include "joist/model/pipeline.h"
 #include "joist/model/row.h"
 
@@ -22,6 +23,12 @@ struct ConfigField {
   Value fallback;
 };
 
+// The type of a setting of any shape. Its value is JSON text, or YAML.
+FieldType AnyType();
+bool IsAnyType(const FieldType& type);
+// Reads such a setting. What fails on the result is traced to its place in a pipeline's file.
+YamlNode ParseSetting(const Row& config, std::string_view name);
+
 // All that is declared about a built-in transform.
 struct TransformSpec {
   Schema config_schema() const;
@@ -30,7 +37,9 @@ struct TransformSpec {
   std::string description;
   std::vector<ConfigField> config;
   std::vector<std::string> inputs;
-  std::vector<std::string> outputs;
+  std::vector<std::string> outputs;  // "output" is the main one, and "errors" has the bad rows.
+  bool any_inputs = false;           // Whether it takes inputs of any names, as Join does.
+  bool any_outputs = false;          // Whether its settings name further outputs.
   // Optional. Settles what depends on the time or place of the launch, such as a glob, so that
   // `expand` gives the same steps wherever it is called.
   std::function<void(Row& config)> resolve;
@@ -42,7 +51,7 @@ class Registry {
  public:
   void Add(TransformSpec spec);
 
-  // Throws UsageError, listing the names, when there is no such transform.
+  // Throws UsageError, with a suggestion, when there is no such transform.
   const TransformSpec& Find(std::string_view name) const;
   const std::map<std::string, TransformSpec, std::less<>>& all() const { return specs_; }
 

@@ -2,12 +2,14 @@
 
 #include <array>
 #include <mutex>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
 #include "joist/base/error.h"
 #include "joist/base/format.h"
+#include "joist/base/suggest.h"
 
 namespace joist {
 
@@ -41,7 +43,7 @@ std::optional<std::size_t> Schema::Find(std::string_view name) const {
 std::size_t Schema::IndexOf(std::string_view name) const {
   if (const auto index = Find(name)) return *index;
   throw UsageError(Formatted("there is no field \"{}\"", name),
-                   {.help = "the fields are " + ToString()});
+                   {.help = Suggest(name, std::views::transform(fields(), &Field::name))});
 }
 
 std::string Schema::ToString() const {

@@ -1,0 +1,329 @@
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <limits>
+#include <sstream>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "joist/base/format.h"
+#include "joist/base/units.h"
+#include "joist/base/yaml_data.h"
+
+namespace joist {
+namespace {
+
+constexpr std::string_view kDigits = "0123456789";
+
+bool IsOneOf(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::contains(words, text);
+}
+
+bool TakeOne(std::string_view& text, std::string_view characters) {
+  if (text.empty() || !characters.contains(text.front())) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+bool TakeRun(std::string_view& text, std::string_view characters) {
+  const std::size_t before = text.size();
+  text.remove_prefix(std::min(before, text.find_first_not_of(characters)));
+  return text.size() < before;
+}
+
+// YAML 1.1 wants a point, and a sign in the exponent. JSON wants neither.
+bool SpellsFloat(std::string_view text, bool json) {
+  const bool has_sign = TakeOne(text, "+-");
+  const bool whole = TakeRun(text, kDigits);
+  const bool point = TakeOne(text, ".");
+  if (!(TakeRun(text, kDigits) && !has_sign) && !whole) return false;
+  if (!TakeOne(text, "eE")) return point && text.empty();
+  return ((TakeOne(text, "+-") && point) || json) && TakeRun(text, kDigits) && text.empty();
+}
+
+// JSON writes a character beyond U+FFFF as two escapes, which YAML does not know.
+std::string JoinSurrogates(const std::string& json) {
+  const auto unit = [&](std::size_t at) {
+    unsigned code = 0;
+    if (at + 6 <= json.size() && json.compare(at, 2, "\\u") == 0) {
+      std::from_chars(&json[at + 2], &json[at + 6], code, 16);
+    }
+    return code;
+  };
+  std::string joined;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    if (json[at] == '\\' && unit(at) >> 10 == 0x36 && unit(at + 6) >> 10 == 0x37) {
+      joined += Formatted("\\U{:08x}", 0x10000 + (unit(at) % 0x400 << 10) + unit(at + 6) % 0x400);
+      at += 11;
+    } else {
+      joined += json[at];
+      if (json[at] == '\\' && at + 1 < json.size()) joined += json[++at];
+    }
+  }
+  return joined;
+}
+
+// Leaves plain UTF-8 with LF line ends, so that the parser's positions are bytes of the text.
+void Normalize(YamlSource& source) {
+  std::string& text = source.text;
+  if (text.size() > YamlNode::kMostBytes) {
+    throw UsageError(
+        Formatted("{} is larger than {}", source.name, FormatBytes(YamlNode::kMostBytes)));
+  }
+  if (text.contains('\0')) {
+    throw UsageError(source.name + " is not UTF-8 text",
+                     {.help = "if it is UTF-16, save it as UTF-8"});
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (text.contains('\n')) std::erase(text, '\r');
+  std::ranges::replace(text, '\r', '\n');
+  if (source.is_setting) text = JoinSurrogates(text);
+}
+
+}  // namespace
+
+class YamlNode::Builder final : public YAML::EventHandler {
+ public:
+  explicit Builder(std::shared_ptr<const YamlSource> source) : source_(std::move(source)) {}
+
+  std::vector<YamlNode> Run() && {
+    std::istringstream stream(source_->text);
+    try {
+      YAML::Parser parser(stream);
+      while (parser.HandleNextDocument(*this)) {
+      }
+    } catch (const YAML::Exception& error) {
+      YamlNode(Begin(error.mark)).Fail("this is not valid YAML: " + error.msg);
+    }
+    return std::move(documents_);
+  }
+
+ private:
+  using Node = std::shared_ptr<Data>;
+  struct Open {
+    Node node;
+    YAML::anchor_t anchor;
+    std::optional<YamlNode> key;
+    std::unordered_set<std::string> keys;
+    std::vector<YamlNode> merged;
+  };
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // The parser finds endless empty documents at some stray characters.
+    if (std::exchange(document_start_, mark.pos) == mark.pos) {
+      YamlNode(Begin(mark)).Fail("this is not valid YAML: a stray character");
+    }
+  }
+  void OnDocumentEnd() override { anchors_.clear(); }
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const Node node = Begin(mark);
+    if (node->is_key) {
+      node->kind = kString;
+      node->text = "null";
+    } else if (!open_.empty() && open_.back().key) {
+      node->offset = open_.back().key->data_->offset;  // The mark is that of whatever follows.
+    }
+    End(node, anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) YamlNode(Begin(mark)).Fail("an alias lies within its own anchor");
+    Count(*found->second, mark);
+    End(found->second, YAML::NullAnchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& value) override {
+    const Node node = Begin(mark);
+    node->kind = kString;
+    node->text = value;
+    const std::string_view type = CheckTag(node, tag);
+    if (!node->is_key && type != "!" && type != "str") Type(node);
+    if (type == "float" && node->kind == kInt) {
+      node->kind = kFloat;
+      node->real = static_cast<double>(node->integer);
+    }
+    End(node, anchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    Push(kList, mark, tag, anchor);
+  }
+  void OnSequenceEnd() override { Pop(); }
+  void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    Push(kMap, mark, tag, anchor);
+  }
+  void OnMapEnd() override { Pop(); }
+
+  static std::string_view CheckTag(const Node& node, std::string_view tag) {
+    constexpr std::string_view kStandard = "tag:yaml.org,2002:";
+    if (tag.starts_with(kStandard)) tag.remove_prefix(kStandard.size());
+    if (!IsOneOf(tag, {"", "?", "!", "str", "int", "float", "bool", "seq", "map"})) {
+      YamlNode(node).Fail(Formatted("the tag {} is not supported", tag),
+                          "put text that starts with ! in quotes");
+    }
+    return tag;
+  }
+
+  void Type(const Node& node) const {
+    const std::string& text = node->text;
+    node->integer = IsOneOf(text, {"true", "True", "TRUE", "yes", "Yes", "YES", "on", "On", "ON"});
+    if (node->integer != 0 ||
+        IsOneOf(text, {"false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF"})) {
+      node->kind = kBool;
+      return;
+    }
+    std::string_view rest = text;
+    TakeOne(rest, "+-");
+    const bool infinite = IsOneOf(rest, {".inf", ".Inf", ".INF"});
+    if (infinite || IsOneOf(text, {".nan", ".NaN", ".NAN"})) {
+      using Limits = std::numeric_limits<double>;
+      node->kind = kFloat;
+      node->real = infinite ? Limits::infinity() * (text[0] == '-' ? -1 : 1) : Limits::quiet_NaN();
+    } else if (TakeOne(rest, ".0123456789")) {
+      TypeNumber(node);
+    }
+  }
+
+  void TypeNumber(const Node& node) const {
+    std::string text = node->text;
+    std::erase(text, '_');
+    if (SpellsFloat(text, source_->is_setting)) {
+      node->kind = kFloat;
+      node->real = std::strtod(text.c_str(), nullptr);
+      return;
+    }
+    std::string_view digits = text;
+    TakeOne(digits, "+-");
+    const int base = digits.starts_with("0x")   ? 16
+                     : digits.starts_with("0b") ? 2
+                     : digits.starts_with('0')  ? 8
+                                                : 10;
+    if (base == 16 || base == 2) digits.remove_prefix(2);
+    const std::string number = (text[0] == '-' ? "-" : "") + std::string(digits);
+    const char* const end = number.data() + number.size();
+    const auto [stop, error] = std::from_chars(number.data(), end, node->integer, base);
+    if (stop != end || error == std::errc::invalid_argument) return;
+    if (error != std::errc()) {
+      YamlNode(node).Fail("this number does not fit in 64 bits",
+                          "put it in quotes to keep it as text");
+    }
+    node->kind = kInt;
+  }
+
+  // A node at the place that the parser has reached.
+  Node Begin(const YAML::Mark& mark) const {
+    const auto node = std::make_shared<Data>();
+    node->source = source_;
+    node->offset = std::clamp<std::size_t>(mark.pos, 0, source_->text.size());
+    const auto extend = [&](const auto& trail, std::string step) {
+      node->trail = std::make_shared<const Data::Trail>(trail, std::move(step));
+    };
+    if (open_.empty()) {
+      if (source_->is_setting) extend(nullptr, source_->name);
+    } else if (const Open& outer = open_.back(); outer.node->kind == kList) {
+      extend(outer.node->trail, std::to_string(outer.node->items.size()));
+    } else if (outer.key) {
+      node->trail = outer.key->data_->trail;
+    } else {
+      node->trail = outer.node->trail;
+      node->is_key = true;
+    }
+    return node;
+  }
+
+  void Count(const Data& added, const YAML::Mark& mark) {
+    values_ += added.values;
+    if (values_ > kMostValues) {
+      YamlNode(Begin(mark))
+          .Fail(Formatted("there are more than {} values", FormatCount(kMostValues)));
+    }
+    if (open_.size() + added.depth > kDeepest) {
+      YamlNode(Begin(mark)).Fail(Formatted("this nests deeper than {} levels", kDeepest));
+    }
+  }
+
+  void Push(Kind kind, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor) {
+    const Node node = Begin(mark);
+    node->kind = kind;
+    CheckTag(node, tag);
+    Count(*node, mark);
+    open_.push_back({node, anchor});
+  }
+
+  void Pop() {
+    Open done = std::move(open_.back());
+    open_.pop_back();
+    for (const YamlNode& map : done.merged) {
+      for (const Entry& entry : map.entries()) {
+        if (done.keys.insert(entry.name()).second) done.node->entries.push_back(entry);
+      }
+    }
+    End(done.node, done.anchor);
+  }
+
+  void End(const Node& node, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
+    const YamlNode value(node);
+    if (open_.empty()) return documents_.push_back(value);
+    Open& outer = open_.back();
+    if (node->kind < kList && ++values_ > kMostValues) Count(*node, YAML::Mark());
+    outer.node->values += node->values;
+    outer.node->depth = std::max(outer.node->depth, node->depth + 1);
+    if (outer.node->kind == kList) return outer.node->items.push_back(value);
+    if (!outer.key) return TakeKey(outer, *node);
+    if (outer.key->AsString() == "<<") {
+      outer.merged.append_range(value.ItemsOrSelf());
+    } else {
+      outer.node->entries.push_back({*outer.key, value});
+    }
+    outer.key.reset();
+  }
+
+  static void TakeKey(Open& map, const Data& data) {
+    const auto key = std::make_shared<Data>(data);
+    key->is_key = true;
+    key->trail = std::make_shared<const Data::Trail>(map.node->trail, data.text);
+    map.key = YamlNode(key);
+    if (!map.key->is_scalar()) {
+      map.key->Fail("a key must be plain text", "put a value that starts with { or [ in quotes");
+    }
+    if (!map.keys.insert(data.text).second) {
+      map.key->Fail(Formatted("the key \"{}\" is repeated", data.text));
+    }
+  }
+
+  std::shared_ptr<const YamlSource> source_;
+  std::vector<Open> open_;
+  std::unordered_map<YAML::anchor_t, Node> anchors_;
+  std::vector<YamlNode> documents_;
+  std::size_t values_ = 0;
+  int document_start_ = -1;
+};
+
+std::vector<YamlNode> YamlNode::ParseAll(YamlSource source) {
+  Normalize(source);
+  return Builder(std::make_shared<const YamlSource>(std::move(source))).Run();
+}
+
+YamlNode YamlNode::Parse(YamlSource source) {
+  Normalize(source);
+  const auto shared = std::make_shared<const YamlSource>(std::move(source));
+  std::vector<YamlNode> documents = Builder(shared).Run();
+  std::erase_if(documents, [](const YamlNode& document) { return document.is_null(); });
+  if (documents.size() > 1) documents[1].Fail("a second document begins here; one is expected");
+  if (!documents.empty()) return documents[0];
+  return YamlNode(std::make_shared<const Data>(Data{.source = shared}));
+}
+
+}  // namespace joist

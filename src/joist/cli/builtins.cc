@@ -1,0 +1,24 @@
+#include "joist/cli/builtins.h"
+
+#include "joist/transforms/dataset/plan_shards.h"
+#include "joist/transforms/dataset/write_shards.h"
+#include "joist/transforms/image/prepare_images.h"
+#include "joist/transforms/io/register.h"
+#include "joist/transforms/text/clean_captions.h"
+
+namespace joist::cli {
+
+const Registry& AllBuiltIns() {
+  static const Registry all = [] {
+    Registry registry;
+    RegisterIoTransforms(registry);
+    RegisterCleanCaptions(registry);
+    RegisterPrepareImages(registry);
+    dataset::RegisterPlanShards(registry);
+    dataset::RegisterWriteShards(registry);
+    return registry;
+  }();
+  return all;
+}
+
+}  // namespace joist::cli
