@@ -236,3 +236,13 @@ def test_the_main_job_on_real_photographs(tmp_path):
         (str(row["id"]), row["image_url"]) for row in wanted
     }
     assert {to_pixels(s["image"], "jpeg").shape for s in run.samples} == {(224, 224, 3)}
+
+
+def test_a_list_with_a_null_is_rejected_from_tfrecord_shards(tmp_path):
+    url = str(CASES / "images" / "baseline.jpg")
+    rows = [{"url": url, "labels": labels} for labels in ([1, 2], [3, None], [4])]
+    flags = ["--format", "tfrecord", "--image-root", CASES, "--keep-columns", "labels"]
+    run = run_images(write_jsonl(tmp_path / "m.jsonl", rows), tmp_path / "out", *flags)
+    assert [(r["line"], r["cause"]) for r in run.rejected] == [(2, "wrong_type")]
+    assert run.summary["written"] == 2
+    assert joist("inspect", run.output).returncode == 0

@@ -87,7 +87,8 @@ TEST(DownloaderTest, SlowConsumerBoundsMemoryWhetherOrNotLengthsAreKnown) {
   constexpr std::size_t kSize = 5 * kMiB;
   constexpr std::size_t kLimit = 16 * kMiB;
   for (const std::string& response : {Sized(kSize), Chunked(kSize)}) {
-    Rig rig([&](auto) { return std::string_view(response); }, kLimit);
+    // With no folder to park bodies in, all that the budget counts is memory.
+    Rig rig([&](auto) { return std::string_view(response); }, kLimit, {.temp_folder = "/dev/null"});
     rig.Submit("/", 64);
     for (int i = 0; i < 64; ++i) {
       std::this_thread::sleep_for(i == 0 ? 200ms : 2ms);

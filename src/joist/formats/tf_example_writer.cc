@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <span>
 
+#include "joist/base/error.h"
+#include "joist/base/format.h"
 #include "joist/formats/convert.h"
 #include "joist/formats/json.h"
 #include "joist/formats/tf_example.h"
@@ -25,13 +27,16 @@ std::uint64_t BitsOf(const Value& value) {
   return flag != nullptr ? static_cast<std::uint64_t>(*flag) : value.AsInt();
 }
 
+bool IsFlatList(const FieldType& type) {
+  return type.kind == FieldType::kArray && !IsNested(type.children[0].kind);
+}
+
 // One entry of the map. Lengths come before contents, so it is measured before it is written.
 class Feature {
  public:
   Feature(const Field& field, const Value& value) : name_(field.name), items_(&value, 1) {
     const FieldType* type = &field.type;
-    if (type->kind == FieldType::kArray && !IsNested(type->children[0].kind) &&
-        std::ranges::none_of(value.AsList(), &Value::is_null)) {
+    if (IsFlatList(*type)) {
       type = type->children.data();
       items_ = value.AsList();
     } else if (IsNested(type->kind)) {
@@ -83,6 +88,9 @@ class Feature {
 };
 
 void AppendExampleUsing(std::vector<Feature>& features, const Row& row, std::string& out) {
+  if (const auto fault = WhyNotAnExample(row)) {
+    throw Error(*fault, {.help = "replace the null first, or write Avro or Parquet"});
+  }
   features.clear();
   std::size_t size = 0;
   for (std::size_t i = 0; i < row.size(); ++i) {
@@ -110,6 +118,17 @@ class ExampleWriter final : public RowWriter {
 };
 
 }  // namespace
+
+std::optional<std::string> WhyNotAnExample(const Row& row) {
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    const Field& field = row.schema()[i];
+    if (IsFlatList(field.type) && !row[i].is_null() &&
+        std::ranges::any_of(row[i].AsList(), &Value::is_null)) {
+      return Formatted("the list \"{}\" holds null, which a tf.Example cannot", field.name);
+    }
+  }
+  return std::nullopt;
+}
 
 void AppendExample(const Row& row, std::string& out) {
   std::vector<Feature> features;

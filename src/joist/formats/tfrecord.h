@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,8 +45,11 @@ class TfRecordReader {
 // Places about `spacing` bytes apart at which ranges are aligned.
 std::vector<std::uint64_t> TfRecordStarts(const std::string& path, std::uint64_t spacing);
 
+// What keeps a row from being written as a tf.Example, if anything does.
+std::optional<std::string> WhyNotAnExample(const Row& row);
+
 // Appends a row as a tf.Example, one feature a field. Null is left out, floats have 32 bits, and
-// what is neither a scalar nor a list of them is JSON text.
+// what is neither a scalar nor a list of them is JSON text. Throws Error for a list with a null.
 void AppendExample(const Row& row, std::string& out);
 
 // Reads a file of tf.Examples. Columns without a type get theirs from the first records: int64,

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "joist/base/format.h"
+#include "joist/formats/tfrecord.h"
 #include "joist/image/causes.h"
 #include "joist/model/settings.h"
 #include "joist/transforms/core/create.h"
@@ -68,8 +69,14 @@ class WriteFn {
   };
 
   void Record(Row& row, const Place& place, ShardAttempt& attempt) {
-    const auto status = FromRow<ImageStatus>(row[status_].AsRow());
+    auto status = FromRow<ImageStatus>(row[status_].AsRow());
     attempt.AddTimes(status);
+    if (status.cause.empty() && format_.format == Format::kTfRecord) {
+      if (auto fault = formats::WhyNotAnExample(row)) {
+        status.cause = "wrong_type";
+        status.detail = *std::move(fault);
+      }
+    }
     if (status.cause.empty()) return attempt.Write(place.row, ToSample(row));
     if (status.cause == image::kTooSmall || status.cause == image::kBadAspectRatio) {
       return attempt.Filter(status.cause);
