@@ -1,0 +1,20 @@
+<!-- What Beam's job server for Flink needs on its class path. Maven reads this. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>joist</groupId>
+  <artifactId>flink-job-server</artifactId>
+  <version>1</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.beam</groupId>
+      <artifactId>beam-runners-flink-${engine.version}</artifactId>
+      <version>2.77.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>2.0.16</version>
+    </dependency>
+  </dependencies>
+</project>
