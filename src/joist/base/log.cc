@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <mutex>
 #include <string>
+#include <utility>
 
 namespace joist {
 namespace {
@@ -11,6 +12,7 @@ constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 std::mutex mutex;
 std::string status_line;
+std::function<void(std::string_view)> log_listener;
 
 void Print(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
@@ -24,6 +26,12 @@ void Log(std::string_view line) {
   }
   const std::scoped_lock lock(mutex);
   Print(std::string(status_line.empty() ? "" : kEraseLine) + text + "\n" + status_line);
+  if (log_listener) log_listener(text);
+}
+
+void SetLogListener(std::function<void(std::string_view)> listener) {
+  const std::scoped_lock lock(mutex);
+  log_listener = std::move(listener);
 }
 
 void Warn(std::string_view line) { Log("warning: " + std::string(line)); }

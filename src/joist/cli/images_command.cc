@@ -8,6 +8,7 @@
 #include "joist/cli/row_counts.h"
 #include "joist/launch/flags.h"
 #include "joist/launch/job.h"
+#include "joist/launch/runners.h"
 #include "joist/transforms/dataset/images_job.h"
 
 namespace joist::cli {
@@ -67,6 +68,7 @@ int ImagesCommand(Arguments arguments) {
           --dry-run           Check the settings, print the stages and touch nothing)");
   PipelineOptions options;
   if (!flags.Parse(ParsePipelineOptions(std::move(arguments), options))) return 0;
+  PrepareMachine(options);
   return RunImages(job, options);
 }
 

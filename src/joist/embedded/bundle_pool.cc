@@ -119,6 +119,7 @@ void BundlePool::RunBundle(Bundle& bundle) {
   if (resources_.cancelled) throw Cancelled();
   std::vector<exec::Residual> residuals = bundle.worker->Commit();
   for (const auto& work : std::exchange(bundle.works, {})) work->Commit();
+  bundle.worker->Finalize();
   const std::scoped_lock lock(mutex_);
   for (exec::Residual& residual : residuals) residuals_.push_back(std::move(residual));
 }

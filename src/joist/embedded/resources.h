@@ -34,7 +34,8 @@ class MetricBoard {
 // time, so each may use the whole of a share.
 struct Resources {
   explicit Resources(const PipelineOptions& pipeline_options)
-      : options(pipeline_options), blocks(options.memory_limit / 4, options.temp_folder) {}
+      : options(pipeline_options),
+        blocks(options.memory_limit / 4, options.temp_folder, options.disk_limit) {}
 
   // For each thread.
   std::size_t table_bytes() const { return options.memory_limit / 4 / options.threads; }

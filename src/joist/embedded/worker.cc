@@ -42,6 +42,8 @@ std::vector<exec::Residual> Worker::Commit() {
   return std::exchange(residuals_, {});
 }
 
+void Worker::Finalize() { exec::Finalize(std::exchange(actions_, {})); }
+
 void Worker::Teardown() {
   instance_->Teardown();
   resources_.metrics.Commit(metrics_);
@@ -61,7 +63,7 @@ std::shared_ptr<const void> Worker::ReadSideInput(const SideInput& side, Window 
   return (*store)->Read(window);
 }
 
-exec::StateStore& Worker::state() {
+exec::StateStore& Worker::state(const Step&) {
   if (state_ == nullptr) throw UsageError("state can be used only for an element or a timer");
   return *state_;
 }

@@ -27,6 +27,8 @@ class Worker final : private exec::Host {
   void Feed(Work& work);
   // Finishes the bundle and commits it.
   std::vector<exec::Residual> Commit();
+  // Calls what the steps have asked for after a commit.
+  void Finalize();
   void Teardown();
 
  private:
@@ -38,8 +40,11 @@ class Worker final : private exec::Host {
   exec::BlockStore& blocks() override { return resources_.blocks; }
   std::size_t table_bytes() const override;
   std::shared_ptr<const void> ReadSideInput(const SideInput& side, Window window) override;
-  exec::StateStore& state() override;
-  void Defer(exec::Residual residual) override { residuals_.push_back(std::move(residual)); }
+  exec::StateStore& state(const Step& step) override;
+  void Defer(const Step&, exec::Residual residual) override {
+    residuals_.push_back(std::move(residual));
+  }
+  void AfterCommit(std::function<void()> action) override { actions_.push_back(std::move(action)); }
 
   const StageSetup& setup_;
   Resources& resources_;
@@ -47,6 +52,7 @@ class Worker final : private exec::Host {
   std::function<void()> on_waiting_;
   exec::StateStore* state_ = nullptr;
   std::vector<exec::Residual> residuals_;
+  std::vector<std::function<void()>> actions_;
   std::vector<std::unique_ptr<InboxWriter>> writers_;
   std::unique_ptr<exec::StageInstance> instance_;
 };

@@ -131,6 +131,7 @@ struct BlockStore::State {
   }
 
   std::size_t memory_limit = 0;
+  std::uint64_t disk_limit = 0;
   std::string folder;
   Gauge in_memory = std::make_shared<Gauge::element_type>();
   Gauge on_disk = std::make_shared<Gauge::element_type>();
@@ -139,9 +140,10 @@ struct BlockStore::State {
   std::vector<std::weak_ptr<SpillFile>> idle_files;
 };
 
-BlockStore::BlockStore(std::size_t memory_bytes, std::string folder)
+BlockStore::BlockStore(std::size_t memory_bytes, std::string folder, std::uint64_t disk_bytes)
     : state_(std::make_shared<State>()) {
   state_->memory_limit = memory_bytes;
+  state_->disk_limit = disk_bytes;
   state_->folder = std::move(folder);
 }
 
@@ -151,6 +153,10 @@ std::shared_ptr<const Block> BlockStore::Put(std::string_view bytes, std::size_t
     return std::make_shared<MemoryBlock>(bytes, state_->in_memory);
   }
   *state_->in_memory -= bytes.size();
+  if (state_->disk_limit > 0 && *state_->on_disk + bytes.size() > state_->disk_limit) {
+    throw UsageError("the job spills more than the disk size of " + FormatBytes(state_->disk_limit),
+                     {.help = "raise --disk_size_gb"});
+  }
 
   const std::shared_ptr<SpillFile> file = state_->BorrowFile();
   auto block = std::make_shared<DiskBlock>(file, file->size(), bytes.size());

@@ -22,7 +22,8 @@ class Block {
 // is left of them however the process ends. Thread-safe. Blocks may outlive it.
 class BlockStore {
  public:
-  BlockStore(std::size_t memory_bytes, std::string folder);
+  // A `disk_bytes` of zero sets no limit.
+  BlockStore(std::size_t memory_bytes, std::string folder, std::uint64_t disk_bytes = 0);
 
   // Copies `bytes`, to memory if what is there then stays within both the limit and `cap`.
   // Throws Error when the disk is full.

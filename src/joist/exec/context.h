@@ -39,6 +39,7 @@ class Context {
   void NoteWaiting() { host_.NoteWaiting(); }
 
   // For operators.
+  const Step& step() const { return step_; }
   exec::Host& host() const { return host_; }
   void set_meta(const Meta& meta) { meta_ = meta; }
 

@@ -53,6 +53,9 @@ void Emitter::Release() {
 }
 
 void Emitter::Forward(const Delivery& delivery) {
+  std::int64_t count = forwarded();
+  for (const Run& run : delivery.runs) count += static_cast<std::int64_t>(run.end - run.begin);
+  forwarded_.store(count, std::memory_order_relaxed);
   for (std::size_t i = 0; i < receivers_.size(); ++i) {
     const bool is_last = i + 1 == receivers_.size();
     receivers_[i]->Receive({delivery.batch, delivery.runs, delivery.movable && is_last});

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -69,6 +71,8 @@ class Emitter {
   void Release();
   // Passes on another step's elements as they are.
   void Forward(const Delivery& delivery);
+  // How many elements have been passed on. May be called from any thread.
+  std::int64_t forwarded() const { return forwarded_.load(std::memory_order_relaxed); }
 
  private:
   static constexpr std::size_t kBatchBytes = 256 << 10;
@@ -83,6 +87,7 @@ class Emitter {
   std::vector<Run> runs_;  // The last is still open.
   std::vector<std::string> kept_;
   std::vector<Receiver*> receivers_;
+  std::atomic<std::int64_t> forwarded_ = 0;
 };
 
 }  // namespace joist::exec

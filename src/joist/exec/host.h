@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -51,6 +53,20 @@ struct Residual {
   Timestamp watermark;  // No output to come will be earlier.
 };
 
+// The range of offsets that a splittable step is working through. The host may shorten it
+// meanwhile, from another thread, to hand the rest to another worker.
+class SharedRange {
+ public:
+  virtual ~SharedRange() = default;
+
+  // A call starts on the KV<element, OffsetRange> at `index`.
+  virtual void Begin(const AnyBatch& batch, std::size_t index, const Meta& meta) = 0;
+  virtual bool TryClaim(std::int64_t offset) = 0;
+  virtual void SetWatermark(Timestamp watermark) = 0;
+  // The call has returned. Gives the offset at which the range came to end.
+  virtual std::int64_t End() = 0;
+};
+
 // What a runner supplies to one instance of a stage. Called on the thread of the running bundle.
 class Host {
  public:
@@ -70,9 +86,12 @@ class Host {
 
   // What `side.build` makes of the values in one of the side input's own windows.
   virtual std::shared_ptr<const void> ReadSideInput(const SideInput& side, Window window) = 0;
-  // These two serve only the first step of a stage.
-  virtual StateStore& state() = 0;
-  virtual void Defer(Residual residual) = 0;
+  virtual StateStore& state(const Step& step) = 0;
+  virtual void Defer(const Step& step, Residual residual) = 0;
+  // Null if the host leaves running calls alone.
+  virtual SharedRange* shared_range(const Step&) { return nullptr; }
+  // Calls `action` once the bundle's output is safe, and never if the bundle fails.
+  virtual void AfterCommit(std::function<void()> action) = 0;
 };
 
 }  // namespace exec

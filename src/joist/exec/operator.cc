@@ -65,7 +65,7 @@ void Operator::FireTimer(std::string_view encoded_key, Window window, const Time
   try {
     context_.ThrowIfCancelled();
     SetMeta({.timestamp = timer.output_timestamp, .window = window});
-    context_.host().state().Select(encoded_key, window);
+    context_.host().state(step_).Select(encoded_key, window);
     OnTimer(encoded_key, timer);
   } catch (...) {
     Rethrow(Formatted("the timer \"{}\" of the key {}", timer.tag, Describe(encoded_key)));
@@ -85,7 +85,7 @@ const void* Operator::side_input(std::size_t index) {
 void Operator::SelectState(const AnyBatch& batch) {
   key_.Clear();
   batch.EncodeKey(cursor_, key_);
-  context_.host().state().Select(key_.view(), context_.window());
+  context_.host().state(step_).Select(key_.view(), context_.window());
 }
 
 void Operator::ThrowNotCopyable() {

@@ -43,6 +43,9 @@ class ParDoOperator final : public Operator {
     if constexpr (requires { &Fn::FinishBundle; }) {
       if (phase == Phase::kFinishBundle) Call<&Fn::FinishBundle>();
     }
+    if constexpr (requires { &Fn::AfterCommit; }) {
+      if (phase == Phase::kFinishBundle) context().host().AfterCommit(fn_.AfterCommit());
+    }
     if constexpr (requires { &Fn::Teardown; }) {
       if (phase == Phase::kTeardown) Call<&Fn::Teardown>();
     }
@@ -54,7 +57,7 @@ class ParDoOperator final : public Operator {
       context().ThrowIfCancelled();
       if constexpr (Traits::kStateful) SelectState(delivery.batch);
       if constexpr (Traits::kSplittable) {
-        ProcessRestriction(items[i]);
+        ProcessRestriction(delivery.batch, items[i]);
       } else {
         ProcessElement(items[i], delivery.movable);
       }
@@ -77,14 +80,19 @@ class ParDoOperator final : public Operator {
     }
   }
 
-  void ProcessRestriction(const In& item) {
-    Tracker<typename In::Value> tracker(item.value);
+  void ProcessRestriction(const AnyBatch& batch, const In& item) {
+    SharedRange* const shared = step().offsets ? context().host().shared_range(step()) : nullptr;
+    if (shared != nullptr) shared->Begin(batch, cursor_, context().meta());
+    Tracker<typename In::Value> tracker(item.value, shared);
     CallProcess(item.key, tracker);
+    if constexpr (std::is_same_v<typename In::Value, OffsetRange>) {
+      if (shared != nullptr) KeepWithin(shared->End(), item.value, tracker.rest());
+    }
     if (!tracker.rest()) return;
     ByteWriter encoded;
     Coder<In>::Encode({item.key, *tracker.rest()}, encoded);
-    context().host().Defer(
-        {std::string(encoded.view()), context().meta(), tracker.delay(), tracker.watermark()});
+    context().host().Defer(step(), {std::string(encoded.view()), context().meta(), tracker.delay(),
+                                    tracker.watermark()});
   }
 
   void OnTimer(std::string_view encoded_key, const Timer& timer) override {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "joist/base/error.h"
+#include "joist/base/log.h"
 
 namespace joist::exec {
 namespace {
@@ -61,6 +62,16 @@ std::unique_ptr<Operator> MakeOperator(const Step& step, Host& host) {
 }
 
 }  // namespace
+
+void Finalize(const std::vector<std::function<void()>>& actions) {
+  for (const auto& action : actions) {
+    try {
+      if (action) action();
+    } catch (const std::exception& error) {
+      Warn(std::string("an action after a commit failed: ") + error.what());
+    }
+  }
+}
 
 const Collection& StageInput(const Step& first) {
   return first.make_operator != nullptr ? *first.inputs[0] : *first.outputs[0];

@@ -26,6 +26,8 @@ class StageInstance {
   // Sets the steps up first, if need be.
   void StartBundle();
   Emitter& input() { return input_; }
+  // For a host whose stage has several inputs, or timers further in. Steps count from 0.
+  Operator& step(std::size_t index) { return *operators_[index]; }
   void FireTimer(std::string_view encoded_key, Window window, const Timer& timer);
   void FinishBundle();
   void Teardown();
@@ -37,6 +39,10 @@ class StageInstance {
   std::vector<std::unique_ptr<Operator>> operators_;
   bool set_up_ = false;
 };
+
+// Calls the actions that steps gave to Host::AfterCommit. The output stands whatever they do, so a
+// failure is only a warning.
+void Finalize(const std::vector<std::function<void()>>& actions);
 
 // The collection whose elements a stage that starts with this step is given.
 const Collection& StageInput(const Step& first);

@@ -116,7 +116,7 @@ class State {
   }
 
  private:
-  exec::StateStore& store() { return context_.host().state(); }
+  exec::StateStore& store() { return context_.host().state(context_.step()); }
 
   const Context& context_;
 };

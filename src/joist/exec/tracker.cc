@@ -16,4 +16,10 @@ std::vector<OffsetRange> OffsetRange::Split(std::int64_t most) const {
   return pieces;
 }
 
+void KeepWithin(std::int64_t end, OffsetRange given, std::optional<OffsetRange>& rest) {
+  if (!rest || end == given.end) return;
+  rest->end = std::min(rest->end, end);
+  if (rest->begin >= rest->end) rest.reset();
+}
+
 }  // namespace joist

@@ -1,11 +1,15 @@
 #include "joist/launch/flags.h"
 
+#include <array>
 #include <charconv>
 #include <optional>
+#include <ranges>
 
 #include "joist/base/error.h"
 #include "joist/base/format.h"
+#include "joist/base/suggest.h"
 #include "joist/base/units.h"
+#include "joist/launch/beam_options.h"
 
 namespace joist {
 namespace {
@@ -37,18 +41,61 @@ std::uint64_t ParseMemoryLimit(const std::string& text) {
                    {.help = "give a unit, as in 512MB"});
 }
 
-void CheckRunner(const std::string& runner) {
-  const std::string name = CanonicalFlag(runner);
-  if (name == "directrunner" || name == "direct") return;
+std::string ParseSwitch(std::string_view flag, const std::string& text) {
+  if (std::string value = CanonicalFlag(text); value == "true" || value == "false") return value;
+  throw UsageError(Formatted("--{} takes true or false, not \"{}\"", flag, text));
+}
+
+RunnerKind ParseRunner(const std::string& runner) {
+  constexpr std::array<std::pair<std::string_view, RunnerKind>, 5> kRunners = {{
+      {"DirectRunner", RunnerKind::kEmbedded},
+      {"PortableRunner", RunnerKind::kPortable},
+      {"FlinkRunner", RunnerKind::kFlink},
+      {"SparkRunner", RunnerKind::kSpark},
+      {"DataflowRunner", RunnerKind::kDataflow},
+  }};
+  const std::string given = CanonicalFlag(runner);
+  if (given == "universal") return RunnerKind::kPortable;  // Go's name.
+  for (const auto& [name, kind] : kRunners) {
+    if (CanonicalFlag(name) == given || CanonicalFlag(name) == given + "runner") return kind;
+  }
   throw UsageError(Formatted("there is no runner \"{}\"", runner),
-                   {.help = "DirectRunner runs the pipeline on this machine"});
+                   {.help = Suggest(runner, std::views::keys(kRunners))});
+}
+
+void TakeBeamOptions(std::vector<std::string>& arguments, PipelineOptions& options) {
+  for (const std::string& setting : TakeFlag(arguments, "runner-option")) {
+    const std::size_t equals = setting.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      throw UsageError(Formatted("--runner_option takes NAME=VALUE, not \"{}\"", setting));
+    }
+    options.Set(setting.substr(0, equals), setting.substr(equals + 1));
+  }
+  for (const BeamOption& option : kBeamOptions) {
+    const std::string_view name = option.names.substr(0, option.names.find(' '));
+    for (const auto spelling : std::views::split(option.names, ' ')) {
+      auto value = Take(arguments, std::string_view(spelling), option.kind == BeamOption::kSwitch);
+      if (!value) continue;
+      if (option.kind == BeamOption::kSwitch) value = ParseSwitch(name, *value);
+      if (option.kind == BeamOption::kCount) ParseCount(name, *value, 1'000'000);
+      options.Set(name, *std::move(value));
+    }
+  }
+  for (const std::string_view spelling : {"experiments", "experiment"}) {
+    for (const std::string& list : TakeFlag(arguments, spelling)) {
+      for (const auto item : std::views::split(list, ',')) {
+        if (!item.empty()) options.experiments.emplace_back(std::string_view(item));
+      }
+    }
+  }
 }
 
 }  // namespace
 
 std::vector<std::string> ParsePipelineOptions(std::vector<std::string> arguments,
                                               PipelineOptions& options) {
-  if (const auto runner = Take(arguments, "runner")) CheckRunner(*runner);
+  if (const auto runner = Take(arguments, "runner")) options.runner = ParseRunner(*runner);
+  TakeBeamOptions(arguments, options);
   if (const auto threads = Take(arguments, "threads")) {
     options.threads = ParseCount("threads", *threads, kMostThreads);
   }
@@ -60,16 +107,15 @@ std::vector<std::string> ParsePipelineOptions(std::vector<std::string> arguments
   }
   if (const auto folder = Take(arguments, "temp-folder")) options.temp_folder = *folder;
   if (const auto dry_run = Take(arguments, "dry-run", /*is_switch=*/true)) {
-    if (*dry_run != "true" && *dry_run != "false") {
-      throw UsageError(Formatted("--dry-run takes true or false, not \"{}\"", *dry_run));
-    }
-    options.dry_run = *dry_run == "true";
+    options.dry_run = ParseSwitch("dry-run", *dry_run) == "true";
   }
   return arguments;
 }
 
 std::string_view PipelineOptionsHelp() {
-  return "  --runner NAME        DirectRunner, which runs on this machine (the default)\n"
+  return "  --runner NAME        DirectRunner, which runs on this machine (the default),\n"
+         "                       PortableRunner, FlinkRunner, SparkRunner or DataflowRunner;\n"
+         "                       docs/runners.md has Beam's options for them\n"
          "  --threads N          cores to use (default: all)\n"
          "  --memory-limit SIZE  such as 512MB; more goes to disk (default: half of memory)\n"
          "  --temp-folder DIR    where it goes (default: $TMPDIR or /var/tmp)\n"

@@ -6,24 +6,24 @@
 #include <utility>
 
 #include "joist/base/log.h"
-#include "joist/embedded/runner.h"
 #include "joist/launch/interrupts.h"
+#include "joist/launch/runners.h"
 
 namespace joist {
 
 struct Job::State {
-  explicit State(const Pipeline& p) : pipeline(p), runner(p.graph(), p.options()) {}
+  explicit State(const Pipeline& p) : pipeline(p), runner(MakeRunner(p)) {}
 
   void Heed(int interrupts) {
     if (interrupts == std::exchange(heeded, interrupts)) return;
     const bool streaming = std::ranges::any_of(pipeline.graph().steps, &Step::unbounded);
-    if (!streaming || interrupts > 1) return runner.Cancel();
+    if (!streaming || interrupts > 1) return runner->Cancel();
     Log("draining: finishing the open windows; interrupt again to stop at once");
-    runner.Drain();
+    runner->Drain();
   }
 
   const Pipeline& pipeline;
-  embedded::Runner runner;
+  std::unique_ptr<Runner> runner;
   int heeded = 0;
 };
 
@@ -33,7 +33,7 @@ Job::~Job() = default;
 
 Metrics Job::Run() {
   if (state_->pipeline.options().dry_run) {
-    std::fputs(state_->runner.Describe().c_str(), stdout);
+    std::fputs(state_->runner->Describe().c_str(), stdout);
     return {};
   }
   const InterruptWatch interrupts;
@@ -45,16 +45,16 @@ Metrics Job::Run() {
       if (!first_error) first_error = std::current_exception();
     }
   };
-  attempt([&] { state_->runner.Run([&] { state_->Heed(interrupts.count()); }); });
+  attempt([&] { state_->runner->Run([&] { state_->Heed(interrupts.count()); }); });
   for (const auto& finalizer : state_->pipeline.graph().finalizers) attempt(finalizer);
   if (first_error) std::rethrow_exception(first_error);
   return metrics();
 }
 
-void Job::Cancel() { state_->runner.Cancel(); }
+void Job::Cancel() { state_->runner->Cancel(); }
 
-void Job::Drain() { state_->runner.Drain(); }
+void Job::Drain() { state_->runner->Drain(); }
 
-Metrics Job::metrics() const { return state_->runner.metrics(); }
+Metrics Job::metrics() const { return state_->runner->metrics(); }
 
 }  // namespace joist

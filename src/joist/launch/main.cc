@@ -10,6 +10,7 @@
 #include "joist/base/log.h"
 #include "joist/base/units.h"
 #include "joist/launch/flags.h"
+#include "joist/launch/runners.h"
 
 namespace joist {
 namespace {
@@ -36,7 +37,9 @@ int RunPipeline(const std::string& program, const std::vector<std::string>& argu
   }
   PipelineOptions options;
   options.arguments = ParsePipelineOptions(arguments, options);
+  PrepareMachine(options);
   Pipeline pipeline(std::move(options));
+  pipeline.graph().from_main = true;
   build(pipeline);
   if (!pipeline.unread_arguments().empty()) {
     throw UsageError(Formatted("unknown argument \"{}\"", pipeline.unread_arguments().front()),

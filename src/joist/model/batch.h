@@ -77,13 +77,14 @@ struct ElementType {
   static ElementType Of() {
     static_assert(std::is_default_constructible_v<T> && std::is_move_assignable_v<T>,
                   "an element must be default-constructible and movable");
-    return {&typeid(T), sizeof(T), Codable<T>,
+    return {&typeid(T), sizeof(T), Codable<T>, kIsA<T, KV>,
             [](std::size_t capacity) { return std::unique_ptr<AnyBatch>(new Batch<T>(capacity)); }};
   }
 
   const std::type_info* info = nullptr;
   std::size_t size = 0;
   bool codable = false;
+  bool keyed = false;
   std::unique_ptr<AnyBatch> (*new_batch)(std::size_t capacity) = nullptr;
 };
 

@@ -1,7 +1,6 @@
 #include "joist/model/coder.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "joist/base/error.h"
 #include "joist/model/row.h"
@@ -10,38 +9,51 @@
 namespace joist {
 namespace {
 
-// Numbers the schemas of Rows whose collection declares none. The numbers hold in this process.
-class SchemaNumbers {
+void EncodeType(const FieldType& type, ByteWriter& out) {
+  out.Byte(type.kind << 2 | int{!type.logical.empty()} << 1 | int{type.nullable});
+  if (!type.logical.empty()) out.Sized(type.logical);
+  for (const FieldType& child : type.children) EncodeType(child, out);
+  if (type.kind == FieldType::kRow) Coder<Schema>::Encode(type.schema, out);
+}
+
+FieldType DecodeType(ByteReader& in) {
+  const std::uint8_t head = in.Byte();
+  if (head >> 2 > FieldType::kRow) ByteReader::ThrowDamaged();
+  FieldType type{.kind = static_cast<FieldType::Kind>(head >> 2), .nullable = (head & 1) != 0};
+  if ((head & 2) != 0) type.logical = in.Sized();
+  if (type.kind == FieldType::kMap) type.children.push_back(DecodeType(in));
+  if (type.kind == FieldType::kMap || type.kind == FieldType::kArray) {
+    type.children.push_back(DecodeType(in));
+  }
+  if (type.kind == FieldType::kRow) Coder<Schema>::Decode(in, type.schema);
+  return type;
+}
+
+// The schemas that this thread met last, with their encodings.
+class RecentSchemas {
  public:
-  static std::size_t NumberOf(Schema schema) {
-    std::vector<Schema>& known = Known();
-    const std::size_t number = std::ranges::find(known, schema) - known.begin();
-    if (number < known.size()) return number;
-    Refresh(&schema);
-    return NumberOf(schema);
+  std::string_view EncodingOf(Schema schema) {
+    const auto known = std::ranges::find(recent_, schema, &Entry::key);
+    return (known != recent_.end() ? *known : Add({schema, Encode(schema)})).value;
   }
 
-  static Schema SchemaOf(std::size_t number) {
-    if (number >= Known().size()) Refresh(nullptr);
-    if (number >= Known().size()) ByteReader::ThrowDamaged();
-    return Known()[number];
+  Schema SchemaOf(std::string_view bytes) {
+    const auto known = std::ranges::find(recent_, bytes, &Entry::value);
+    return (known != recent_.end() ? *known : Add({Decode<Schema>(bytes), std::string(bytes)})).key;
   }
 
  private:
-  // Each thread reads its own copy, without a lock.
-  static std::vector<Schema>& Known() {
-    thread_local std::vector<Schema> known;
-    return known;
+  using Entry = KV<Schema, std::string>;
+
+  const Entry& Add(Entry entry) {
+    if (recent_.size() == 16) recent_.clear();
+    return recent_.emplace_back(std::move(entry));
   }
 
-  static void Refresh(const Schema* added) {
-    static std::mutex mutex;
-    static std::vector<Schema> all;
-    const std::scoped_lock lock(mutex);
-    if (added != nullptr && !std::ranges::contains(all, *added)) all.push_back(*added);
-    Known() = all;
-  }
+  std::vector<Entry> recent_;
 };
+
+thread_local RecentSchemas recent_schemas;
 
 void EncodeRow(Schema schema, const Row& row, ByteWriter& out);
 void DecodeRow(Schema schema, ByteReader& in, Row& row);
@@ -182,14 +194,30 @@ void EncodeCount(std::size_t count, ByteWriter& out) {
   out.BigEndian(static_cast<std::int32_t>(count));
 }
 
+void Coder<Schema>::Encode(Schema schema, ByteWriter& out) {
+  out.Varint(schema.size());
+  for (const Field& field : schema.fields()) {
+    out.Sized(field.name);
+    EncodeType(field.type, out);
+  }
+}
+
+void Coder<Schema>::Decode(ByteReader& in, Schema& schema) {
+  std::vector<Field> fields;
+  for (std::uint64_t left = in.Varint(); left > 0; --left) {
+    fields.push_back({std::string(in.Sized()), DecodeType(in)});
+  }
+  schema = Schema(std::move(fields));
+}
+
 void Coder<Row>::Encode(const Row& row, ByteWriter& out) {
   const bool declared = out.schema != Schema();
-  if (!declared) out.Varint(SchemaNumbers::NumberOf(row.schema()));
+  if (!declared) out.Sized(recent_schemas.EncodingOf(row.schema()));
   EncodeRow(declared ? out.schema : row.schema(), row, out);
 }
 
 void Coder<Row>::Decode(ByteReader& in, Row& row) {
-  DecodeRow(in.schema != Schema() ? in.schema : SchemaNumbers::SchemaOf(in.Varint()), in, row);
+  DecodeRow(in.schema != Schema() ? in.schema : recent_schemas.SchemaOf(in.Sized()), in, row);
 }
 
 }  // namespace joist

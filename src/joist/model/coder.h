@@ -205,10 +205,17 @@ struct Coder<T> {
   }
 };
 
+template <>
+struct Coder<Schema> {
+  static void Encode(Schema schema, ByteWriter& out);
+  static void Decode(ByteReader& in, Schema& schema);
+};
+
 class Row;
 
 template <>
 struct Coder<Row> {
+  // Without a declared schema the row's own goes before it, so that any process can read it.
   // Throws Error when the row does not fit the writer's schema.
   static void Encode(const Row& row, ByteWriter& out);
   static void Decode(ByteReader& in, Row& row);

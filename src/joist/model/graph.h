@@ -75,6 +75,9 @@ struct Step {
   MakeOperator* make_operator = nullptr;
   bool holds_table = false;  // Whether the operator takes a share of the memory for tables.
   bool unbounded = false;    // Whether one element may give output without end.
+  bool expires = false;      // Whether it has OnWindowExpiration.
+  bool finalizes = false;    // Whether it has AfterCommit.
+  bool offsets = false;      // Whether its restriction is an OffsetRange.
 
   bool bundle_per_element = false;  // For a Reshuffle.
   std::vector<TestEvent> events;    // For a TestStream.
@@ -85,6 +88,12 @@ struct BuiltIn {
   std::string scope;  // What the names of its steps start with.
   std::string name;
   Row config;
+  std::vector<KV<std::string, const Collection*>> inputs;
+  // What it added to Graph::steps and Graph::once, as ranges of indexes.
+  std::size_t first_step = 0;
+  std::size_t end_step = 0;
+  std::size_t first_once = 0;
+  std::size_t end_once = 0;
 };
 
 struct Graph {
@@ -93,6 +102,8 @@ struct Graph {
   std::vector<BuiltIn> built_ins;
   std::vector<KV<std::string, std::string>> once;  // The encoded results of Pipeline::Once.
   std::vector<std::function<void()>> finalizers;
+  bool from_main = false;  // Whether this program builds it again when started as a worker.
+  bool rebuilt = false;    // Whether this is that second build, so `once` came with the job.
 };
 
 }  // namespace joist

@@ -60,12 +60,40 @@ std::string MachineTempFolder() {
 
 }  // namespace
 
+std::optional<std::string> PipelineOptions::Find(std::string_view name) const {
+  for (const auto& [key, value] : beam) {
+    if (CanonicalFlag(key) == CanonicalFlag(name)) return value;
+  }
+  return std::nullopt;
+}
+
+std::string PipelineOptions::Get(std::string_view name, std::string_view fallback) const {
+  return Find(name).value_or(std::string(fallback));
+}
+
+void PipelineOptions::Set(std::string_view name, std::string value) {
+  std::erase_if(beam, [&](const auto& option) { return option.first == name; });
+  beam.emplace_back(name, std::move(value));
+}
+
+std::optional<std::string> PipelineOptions::Experiment(std::string_view name) const {
+  std::optional<std::string> found;
+  for (const std::string& experiment : experiments) {
+    if (experiment.substr(0, experiment.find('=')) != name) continue;
+    found = experiment.substr(std::min(name.size() + 1, experiment.size()));
+  }
+  return found;
+}
+
 PipelineOptions WithMachineDefaults(PipelineOptions options) {
   if (options.threads < 0 || options.max_attempts < 1 || options.batch_size < 1) {
     throw UsageError("threads, attempts and the batch size must be at least 1");
   }
   if (options.threads == 0) options.threads = MachineCores();
-  if (options.memory_limit == 0) options.memory_limit = MachineMemory() / 2;
+  if (options.memory_limit == 0) {
+    const std::uint64_t enough = options.memory_per_thread * std::max(options.threads, 2);
+    options.memory_limit = std::min(MachineMemory() / 2, enough > 0 ? enough : UINT64_MAX);
+  }
   if (options.temp_folder.empty()) options.temp_folder = MachineTempFolder();
   return options;
 }

@@ -64,7 +64,8 @@ struct Pipeline::Names {
 };
 
 Pipeline::Pipeline(PipelineOptions options)
-    : options_(WithMachineDefaults(std::move(options))),
+    : requested_(options),
+      options_(WithMachineDefaults(std::move(options))),
       unread_(options_.arguments),
       names_(std::make_unique<Names>()) {}
 
@@ -75,7 +76,7 @@ std::optional<std::string> Pipeline::FindOption(std::string_view name) {
   std::vector<std::string> arguments = options_.arguments;
   std::vector<std::string> values = TakeFlag(arguments, name);
   if (values.size() > 1) throw UsageError("--" + std::string(name) + " is given more than once");
-  return values.empty() ? std::nullopt : std::optional(std::move(values[0]));
+  return values.empty() ? options_.Find(name) : std::optional(std::move(values[0]));
 }
 
 std::string Pipeline::option(std::string_view name) {
@@ -99,6 +100,10 @@ std::string Pipeline::OnceEncoded(std::string_view name, const std::function<std
   std::string key = scope_ + "/" + std::string(name);
   for (const auto& known : graph_.once) {
     if (known.key == key) return known.value;
+  }
+  if (graph_.rebuilt) {
+    throw UsageError("a worker built another graph than the program that launched the job",
+                     {.cause = "only the worker asked Pipeline::Once for " + Describe(key)});
   }
   std::string value = fn();
   graph_.once.push_back({std::move(key), value});

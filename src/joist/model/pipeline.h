@@ -28,6 +28,8 @@ class Pipeline {
   ~Pipeline();
 
   const PipelineOptions& options() const { return options_; }
+  // Before this machine's defaults were filled in: a worker has its own.
+  const PipelineOptions& requested_options() const { return requested_; }
   // The value of the flag --NAME. Without a fallback, a missing one throws UsageError.
   std::string option(std::string_view name);
   std::string option(std::string_view name, std::string_view fallback);
@@ -74,6 +76,7 @@ class Pipeline {
   std::optional<std::string> FindOption(std::string_view name);
   std::string OnceEncoded(std::string_view name, const std::function<std::string()>& fn);
 
+  PipelineOptions requested_;
   PipelineOptions options_;
   std::vector<std::string> unread_;
   Graph graph_;

@@ -104,15 +104,37 @@ RowCollections Registry::Apply(Pipeline& pipeline, std::string_view name, const 
                      {.help = "it takes: " + List(spec.inputs)});
   }
   Row resolved = Bind(spec, config);
-  if (spec.resolve) spec.resolve(resolved);
-
   const Pipeline::Scope scope(pipeline, name);
-  pipeline.graph().built_ins.push_back({pipeline.scope(), spec.name, resolved});
+  if (spec.resolve) {
+    resolved = pipeline.Once("settings", [&] {
+      spec.resolve(resolved);
+      return resolved;
+    });
+  }
+
+  Graph& graph = pipeline.graph();
+  const std::size_t index = graph.built_ins.size();
+  graph.built_ins.push_back({.scope = pipeline.scope(),
+                             .name = spec.name,
+                             .config = resolved,
+                             .first_step = graph.steps.size(),
+                             .first_once = graph.once.size()});
+  for (const auto& [tag, input] : inputs) {
+    graph.built_ins[index].inputs.push_back({tag, input.collection()});
+  }
   RowCollections outputs = spec.expand(pipeline, resolved, inputs);
+  graph.built_ins[index].end_step = graph.steps.size();
+  graph.built_ins[index].end_once = graph.once.size();
   if (!spec.any_outputs && !SameNames(spec.outputs, outputs)) {
     throw Error(Formatted("{} did not give the outputs it declares: {}", name, List(spec.outputs)));
   }
   return outputs;
+}
+
+RowCollections Registry::Reapply(Pipeline& pipeline, const BuiltIn& built_in,
+                                 const RowCollections& inputs) const {
+  const Pipeline::Scope scope(pipeline, built_in.scope);
+  return Find(built_in.name).expand(pipeline, built_in.config, inputs);
 }
 
 Row MakeConfig(const std::vector<std::pair<std::string, Value>>& settings) {

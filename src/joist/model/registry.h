@@ -59,6 +59,9 @@ class Registry {
   // `config` is bound by name. Throws UsageError for a wrong setting or input.
   RowCollections Apply(Pipeline& pipeline, std::string_view name, const Row& config,
                        const RowCollections& inputs = {}) const;
+  // Adds the steps of a built-in that Apply recorded in another process, under the same names.
+  RowCollections Reapply(Pipeline& pipeline, const BuiltIn& built_in,
+                         const RowCollections& inputs) const;
 
  private:
   std::map<std::string, TransformSpec, std::less<>> specs_;

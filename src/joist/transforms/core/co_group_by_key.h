@@ -23,6 +23,7 @@ struct TagFn {
   void Process(const KV<K, V>& kv, Output<KV<Owned<K>, std::string>>& out) const {
     thread_local ByteWriter tagged;
     tagged.Clear();
+    tagged.schema = schema;
     tagged.Byte(tag);
     Coder<V>::Encode(kv.value, tagged);
     out.Slot().key = kv.key;
@@ -31,6 +32,7 @@ struct TagFn {
   }
 
   std::uint8_t tag;
+  Schema schema;
 };
 
 // Sorts a group's tagged values into one sequence for each tag.
@@ -38,14 +40,19 @@ void SplitByTag(const EncodedValues& tagged, std::span<EncodedValues* const> sid
                 exec::BlockStore& store);
 
 template <typename K, typename... Vs>
-void Untag(const KV<K, Iterable<std::string>>& group,
-           Output<KV<K, std::tuple<Iterable<Vs>...>>>& out, Context& context) {
-  out.Slot().key = group.key;
-  const auto sides =
-      std::apply([](auto&... side) { return std::array{&side.encoded()...}; }, out.Slot().value);
-  SplitByTag(group.value.encoded(), sides, context.host().blocks());
-  out.Commit();
-}
+struct UntagFn {
+  void Process(const KV<K, Iterable<std::string>>& group,
+               Output<KV<K, std::tuple<Iterable<Vs>...>>>& out, Context& context) const {
+    out.Slot().key = group.key;
+    const auto sides =
+        std::apply([](auto&... side) { return std::array{&side.encoded()...}; }, out.Slot().value);
+    SplitByTag(group.value.encoded(), sides, context.host().blocks());
+    for (std::size_t i = 0; i < sides.size(); ++i) sides[i]->schema = schemas[i];
+    out.Commit();
+  }
+
+  std::vector<Schema> schemas;
+};
 
 }  // namespace internal
 
@@ -59,13 +66,16 @@ inline auto CoGroupByKey() {
                   "the collections' keys must have one type");
     static_assert((Codable<Vs> && ...), "the values need coders: see JOIST_SCHEMA");
     std::vector<PCollection<KV<K, std::string>>> tagged;
+    std::vector<Schema> schemas;
     const auto add = [&]<typename Key, typename Value>(const PCollection<KV<Key, Value>>& input) {
-      const internal::TagFn<Key, Value> fn{static_cast<std::uint8_t>(tagged.size())};
+      const internal::TagFn<Key, Value> fn{static_cast<std::uint8_t>(tagged.size()),
+                                           input.collection()->schema};
+      schemas.push_back(fn.schema);
       tagged.push_back(input | ParDo(fn).Named("Tag"));
     };
     std::apply([&](const auto&... input) { (add(input), ...); }, inputs);
     return tagged | Flatten() | GroupByKey() |
-           ParDo(&internal::Untag<K, Owned<Vs>...>).Named("Untag");
+           ParDo(internal::UntagFn<K, Owned<Vs>...>{schemas}).Named("Untag");
   });
 }
 

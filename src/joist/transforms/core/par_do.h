@@ -43,6 +43,9 @@ auto AddParDo(const PCollection<In>& input, const Fn& fn,
   if constexpr (Traits::kSplittable && requires { Fn::kUnbounded; }) {
     step.unbounded = Fn::kUnbounded;
   }
+  if constexpr (Traits::kSplittable) step.offsets = std::is_same_v<typename In::Value, OffsetRange>;
+  step.expires = requires { &Fn::OnWindowExpiration; };
+  step.finalizes = requires { &Fn::AfterCommit; };
   return AddStepWithOutputs(input.pipeline(), std::move(step),
                             std::type_identity<typename Traits::Outputs>());
 }
@@ -105,7 +108,8 @@ auto ApplyDoFn(const PCollection<In>& input, const Fn& fn, const View<Sides>&...
 // The element is a const T&, or a T&& that may be moved from. A class may also have Setup,
 // StartBundle, FinishBundle and Teardown, and if stateful OnTimer and OnWindowExpiration, which
 // take the key first. Their parameters are filled in the same way. A copy that has thrown is
-// destroyed without Teardown.
+// destroyed without Teardown. AfterCommit() is called as each bundle ends, and returns a function
+// for the runner to call once that bundle's output is safe, such as to acknowledge messages.
 template <typename Fn, typename... Sides>
 auto ParDo(Fn fn, View<Sides>... sides) {
   return Composite("ParDo", [fn = std::move(fn), sides...]<typename In>(const PCollection<In>& in) {

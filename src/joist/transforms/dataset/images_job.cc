@@ -48,13 +48,11 @@ void Normalize(ImagesJob& job) {
 }
 
 PipelineOptions WithJobDefaults(PipelineOptions options, const Layout& layout) {
-  const PipelineOptions machine = WithMachineDefaults(options);
-  if (options.memory_limit == 0) {
-    options.memory_limit =
-        std::min(machine.memory_limit, kMemoryPerThread * std::max(machine.threads, 2));
-  }
+  options.memory_per_thread = kMemoryPerThread;
   // The plan is as large as the manifests, and the output's disk is the one known to have room.
-  if (options.temp_folder.empty() && !options.dry_run) options.temp_folder = layout.scratch();
+  if (options.temp_folder.empty() && !options.dry_run && options.runner == RunnerKind::kEmbedded) {
+    options.temp_folder = layout.scratch();
+  }
   return options;
 }
 
@@ -133,7 +131,7 @@ std::optional<Summary> RunImagesJob(ImagesJob job, const PipelineOptions& option
   const bool wants_retry =
       (job.dataset.retry_rejected && !resumed_a_retry) || folder.lost_a_round();
   if (wants_retry && !Retryable(ReadReceipts(layout)).empty()) {
-    Pipeline retry(first.options());
+    Pipeline retry(first.requested_options());
     Build(retry, job, /*retry=*/true);
     folder.MarkUnfinished();
     run(retry);

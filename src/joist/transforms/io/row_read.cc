@@ -1,46 +1,6 @@
 #include "joist/transforms/io/row_read.h"
 
-#include <span>
-
 namespace joist::internal {
-namespace {
-
-// A schema as a list that has a coder: each type, followed by those within it.
-struct FlatField {
-  std::string name;
-  FieldType::Kind kind = FieldType::kString;
-  bool nullable = false;
-  std::string logical;
-  std::int64_t parts = 0;
-};
-JOIST_SCHEMA(FlatField, name, kind, nullable, logical, parts);
-
-void Flatten(const Field& field, std::vector<FlatField>& flat) {
-  const FieldType& type = field.type;
-  flat.push_back({field.name, type.kind, type.nullable, type.logical,
-                  std::ssize(type.children) + std::ssize(type.schema.fields())});
-  for (const FieldType& child : type.children) Flatten({"", child}, flat);
-  for (const Field& inner : type.schema.fields()) Flatten(inner, flat);
-}
-
-Field Unflatten(std::span<const FlatField>& flat) {
-  const FlatField& head = flat.front();
-  flat = flat.subspan(1);
-  FieldType type{.kind = head.kind, .nullable = head.nullable, .logical = head.logical};
-  std::vector<Field> fields;
-  for (std::int64_t i = 0; i < head.parts; ++i) {
-    Field part = Unflatten(flat);
-    if (type.kind == FieldType::kRow) {
-      fields.push_back(std::move(part));
-    } else {
-      type.children.push_back(std::move(part.type));
-    }
-  }
-  type.schema = Schema(std::move(fields));
-  return {head.name, std::move(type)};
-}
-
-}  // namespace
 
 RowSource::RowSource(const ReadInput& input, RowFormat format, const ReadRowsOptions& options,
                      Schema wanted)
@@ -63,7 +23,7 @@ RowSource::RowSource(const ReadInput& input, RowFormat format, const ReadRowsOpt
 // Takes the schema from the first file that has one, which also finds a wrong column at once.
 void RowSource::Resolve(const ReadInput& input) {
   Pipeline& pipeline = input.files.pipeline();
-  const auto stored = pipeline.Once(pipeline.scope() + " schema", [&] {
+  schema_ = pipeline.Once(pipeline.scope() + " schema", [&] {
     Schema schema;
     for (const SourceFile& file : input.listed) {
       const auto reader = format_.open(file.path, options_);
@@ -71,12 +31,8 @@ void RowSource::Resolve(const ReadInput& input) {
       Row row;
       if (reader->Next(row) == formats::ReadStatus::kRecord) break;
     }
-    std::vector<FlatField> flat;
-    Flatten({"", FieldType::RowOf(schema)}, flat);
-    return flat;
+    return schema;
   });
-  std::span<const FlatField> flat = stored;
-  schema_ = Unflatten(flat).type.schema;
   if (options_.columns.empty() && schema_.size() > 0) {
     options_.columns = formats::ColumnsOf(schema_);
     options_.other_fields = formats::OtherFields::kReject;
