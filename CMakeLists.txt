@@ -10,6 +10,7 @@ set(JOIST_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,undefi
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/links.cmake)
 include(cmake/targets.cmake)
 
 # Lowest layer first: a folder may use only those before it.
@@ -22,6 +23,8 @@ foreach(folder
     add_subdirectory(src/joist/${folder})
   endif()
 endforeach()
+
+include(cmake/install.cmake)
 
 enable_testing()
 find_package(GTest CONFIG REQUIRED)

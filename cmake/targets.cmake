@@ -18,6 +18,7 @@ function(joist_library name)
   add_library(joist_${name} STATIC ${sources})
   target_include_directories(joist_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(joist_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL joist_record_links joist_${name})")
 endfunction()
 
 # joist_program(NAME SOURCES file... USES target... [FOLDER path] [AS file_name])

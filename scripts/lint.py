@@ -92,7 +92,7 @@ def main() -> int:
     files = sys.stdin.read().splitlines()
     cpp = [f for f in files if f.endswith((".cc", ".h"))]
     python = [f for f in files if f.endswith(".py")]
-    shell = [f for f in files if f.endswith(".sh") or f in ("dev", ".ci/run")]
+    shell = [f for f in files if f.endswith((".sh", ".bash")) or f in ("dev", ".ci/run")]
     results = {
         "clang-format": run(["clang-format", "--dry-run", "--Werror"], cpp),
         "layers": check_layers(cpp),

@@ -10,7 +10,7 @@ from harness import ROOT
 def test_a_download_with_the_wrong_checksum_is_never_run(tmp_path):
     tools = tmp_path / "bin"
     tools.mkdir()
-    for name in ["bash", "basename", "cut", "dirname", "mkdir", "rm", "sha256sum", "uname"]:
+    for name in ["bash", "cat", "basename", "cut", "dirname", "mkdir", "rm", "sha256sum", "uname"]:
         (tools / name).symlink_to(shutil.which(name))
     (tools / "curl").write_text(
         f'#!/bin/sh\necho "$7" >{tmp_path}/url\necho "echo ran >{tmp_path}/ran" >"$6"\n'
