@@ -99,7 +99,7 @@ class ResumableUpload {
  public:
   virtual ~ResumableUpload() = default;
 
-  // Pieces of 8 MiB or more, in multiples of 256 KiB, are sent without a copy.
+  // Each piece of 256 KiB or more is a request, so pass megabytes, in multiples of that size.
   virtual void Write(std::string_view bytes) = 0;
   virtual Object Finish() = 0;
 };

@@ -57,7 +57,7 @@ class RestClient {
  public:
   // `endpoint` is like "https://dataflow.googleapis.com", and may go on with a path. Throws
   // UsageError for a bad one, and when Google's credentials would leave this machine unencrypted.
-  RestClient(const std::string& endpoint, Credentials credentials, Retries retries = {});
+  RestClient(const std::string& endpoint, const Credentials& credentials, Retries retries = {});
   ~RestClient();
 
   // The last reply, whatever its status. Redirects are not followed. Throws Error when none came,

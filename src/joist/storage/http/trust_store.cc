@@ -27,6 +27,14 @@ const char* SystemBundle() {
 
 }  // namespace
 
+Authorities TrustedAuthorities() {
+  const char* folder = Variable("SSL_CERT_DIR");
+  const char* file = Variable("CURL_CA_BUNDLE");
+  if (file == nullptr) file = Variable("SSL_CERT_FILE");
+  if (file == nullptr && folder == nullptr) file = SystemBundle();
+  return {.file = file, .folder = folder};
+}
+
 bool TrustStore::AttachTo(SSL_CTX* context) {
   if (!store_) Load();
   SSL_CTX_set1_cert_store(context, store_.get());
@@ -34,11 +42,7 @@ bool TrustStore::AttachTo(SSL_CTX* context) {
 }
 
 void TrustStore::Load() {
-  const char* folder = Variable("SSL_CERT_DIR");
-  const char* file = Variable("CURL_CA_BUNDLE");
-  if (file == nullptr) file = Variable("SSL_CERT_FILE");
-  if (file == nullptr && folder == nullptr) file = SystemBundle();
-
+  const auto [file, folder] = TrustedAuthorities();
   store_.reset(X509_STORE_new());
   X509_STORE_set_flags(store_.get(), X509_V_FLAG_TRUSTED_FIRST | X509_V_FLAG_PARTIAL_CHAIN);
   if (folder != nullptr) X509_STORE_load_path(store_.get(), folder);

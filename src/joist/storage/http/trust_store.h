@@ -8,7 +8,14 @@
 namespace joist::storage::http {
 
 // The certificate authorities that HTTPS trusts: those in CURL_CA_BUNDLE or SSL_CERT_FILE and in
-// SSL_CERT_DIR, or else the system's. Not thread-safe.
+// SSL_CERT_DIR, or else the system's. One of the two may be null.
+struct Authorities {
+  const char* file;
+  const char* folder;
+};
+Authorities TrustedAuthorities();
+
+// Those authorities, in memory. Not thread-safe.
 //
 // Loading them takes tens of milliseconds, so it happens once, on first use. libcurl's own cache
 // would load them for every connection whenever a folder is named.

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "joist/storage/bucket.h"
+#include "joist/storage/gcs/channel.h"
+
+namespace joist::storage::gcs {
+
+// A bucket behind the JSON API. Google's client finds the credentials and makes every change
+// (writes.cc). Reads and listings go to libcurl directly (reads.cc): they are plain GETs, the
+// client takes several times the CPU for them, and it hides a listing's pages.
+class RemoteBucket final : public Bucket {
+ public:
+  // `settings` names its endpoint.
+  RemoteBucket(std::string name, BucketSettings settings)
+      : name_(std::move(name)),
+        settings_(std::move(settings)),
+        channel_(settings_.endpoint, settings_.credentials, settings_.retries) {}
+
+  const std::string& name() const override { return name_; }
+  std::optional<Object> Stat(const std::string& name) override;
+  ListPage List(const ListQuery& query, const std::string& token) override;
+  Served Download(const std::string& name, const ReadRange& range, const Sink& sink) override;
+
+  Object Put(const std::string& name, std::string_view bytes, const WriteOptions& options) override;
+  std::unique_ptr<ResumableUpload> StartUpload(const std::string& name,
+                                               const WriteOptions& options) override;
+  Object Compose(std::span<const Object> sources, const std::string& name,
+                 const WriteOptions& options) override;
+  Object Copy(const Object& from, const std::string& to,
+              std::optional<std::int64_t> if_generation) override;
+  Object Move(const Object& from, const std::string& to,
+              std::optional<std::int64_t> if_generation) override;
+  void Delete(const std::string& name, std::optional<std::int64_t> if_generation) override;
+  Object Patch(const Object& object, const Metadata& metadata) override;
+
+ private:
+  struct GoogleClient;
+  // Made on the first change. Throws kInvalid if no object may be called `name`.
+  GoogleClient& ClientFor(const std::string& name);
+  RestRequest Get(std::string_view path) const;
+
+  const std::string name_;
+  const BucketSettings settings_;
+  Channel channel_;
+  std::once_flag client_made_;
+  std::shared_ptr<GoogleClient> client_;
+};
+
+// Why Cloud Storage allows no object of this name. Empty when it does.
+std::string_view ObjectNameFault(std::string_view name);
+
+// "cannot ACTION PATH", with the help that suits the kind.
+BucketError Failure(BucketError::Kind kind, std::string_view action, std::string_view path,
+                    std::string cause);
+
+}  // namespace joist::storage::gcs
