@@ -1,6 +1,14 @@
 import os
 
 import pytest
+from emulator import Emulator
+
+
+@pytest.fixture
+def gcs():
+    """A new emulator of Cloud Storage. Needs the environment `emulator`."""
+    with Emulator() as emulator:
+        yield emulator
 
 
 @pytest.hookimpl(wrapper=True)

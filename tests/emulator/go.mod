@@ -1,0 +1,3 @@
+module joist/tests/emulator
+
+go 1.26
