@@ -2,7 +2,7 @@
 
 #include "joist/transforms/dataset/plan_shards.h"
 #include "joist/transforms/dataset/write_shards.h"
-#include "joist/transforms/image/prepare_images.h"
+#include "joist/transforms/image/image_steps.h"
 #include "joist/transforms/io/register.h"
 #include "joist/transforms/text/clean_captions.h"
 
@@ -14,6 +14,7 @@ const Registry& AllBuiltIns() {
     RegisterIoTransforms(registry);
     RegisterCleanCaptions(registry);
     RegisterPrepareImages(registry);
+    RegisterImageSteps(registry);
     dataset::RegisterPlanShards(registry);
     dataset::RegisterWriteShards(registry);
     return registry;

@@ -68,6 +68,32 @@ OrRejection<Stored> Label(Encoding encoding, OrRejection<Pixels> pixels) {
   return Stored{encoding, std::move(*pixels)};
 }
 
+void PutPixels(const Pixels& pixels, Canvas& canvas) {
+  canvas.Open({.size = pixels.size});
+  for (int y = 0; y < pixels.size.height; ++y) canvas.PutRow(pixels.at(0, y));
+}
+
+bool IsTensor(std::string_view bytes) { return IsNpy(bytes) || IsTorch(bytes); }
+
+Pixels LoadFile(std::string_view bytes, const PrepareOptions& options) {
+  for (auto shortcuts = Canvas::Shortcuts::kAllowed;; shortcuts = Canvas::Shortcuts::kNone) {
+    Canvas canvas(options, shortcuts);
+    DecodeInto(bytes, canvas);
+    if (!canvas.ShortcutsCostTooMuch()) return canvas.TakePixels();
+  }
+}
+
+Pixels LoadTensor(std::string_view bytes, const PrepareOptions& options) {
+  OrRejection<Pixels> pixels = IsNpy(bytes) ? ReadNpy(bytes) : ReadTorch(bytes);
+  if (!pixels) throw Rejected{std::move(pixels).error()};
+  JudgeInput(pixels->size, options);
+  const Fit fit = Fit::Of(pixels->size, options.resize);
+  if (fit.output == pixels->size && fit.content == pixels->size) return *std::move(pixels);
+  Canvas canvas(options);
+  PutPixels(*pixels, canvas);
+  return canvas.TakePixels();
+}
+
 }  // namespace
 
 OrRejection<Prepared> Prepare(std::string_view bytes, const PrepareOptions& options) {
@@ -81,12 +107,8 @@ OrRejection<Prepared> Prepare(std::string_view bytes, const PrepareOptions& opti
 }
 
 OrRejection<Pixels> Decode(std::string_view bytes, std::int64_t max_pixels) {
-  return CatchRejected([&] {
-    const PrepareOptions options = ForPixels({.mode = ResizeMode::kNone}, max_pixels);
-    Canvas canvas(options);
-    DecodeInto(bytes, canvas);
-    return canvas.TakePixels();
-  });
+  return CatchRejected(
+      [&] { return LoadFile(bytes, ForPixels({.mode = ResizeMode::kNone}, max_pixels)); });
 }
 
 Pixels Resize(const Pixels& pixels, const ResizeOptions& options) {
@@ -94,8 +116,7 @@ Pixels Resize(const Pixels& pixels, const ResizeOptions& options) {
   Validate(settings);
   auto resized = CatchRejected([&] {
     Canvas canvas(settings);
-    canvas.Open({.size = pixels.size});
-    for (int y = 0; y < pixels.size.height; ++y) canvas.PutRow(pixels.at(0, y));
+    PutPixels(pixels, canvas);
     return canvas.TakePixels();
   });
   if (!resized) throw Error("cannot resize an image", {.cause = resized.error().detail});
@@ -128,6 +149,28 @@ OrRejection<Stored> ReadStored(std::string_view bytes) {
   if (IsNpy(bytes)) return Label(Encoding::kNpy, ReadNpy(bytes));
   if (IsTorch(bytes)) return Label(Encoding::kTorch, ReadTorch(bytes));
   return Reject(kNotAnImage, "not JPEG, PNG, WebP, npy or torch");
+}
+
+OrRejection<Pixels> Load(std::string_view bytes, const ResizeOptions& options,
+                         std::int64_t max_pixels) {
+  return CatchRejected([&] {
+    return (IsTensor(bytes) ? LoadTensor : LoadFile)(bytes, ForPixels(options, max_pixels));
+  });
+}
+
+OrRejection<Size> Measure(std::string_view bytes) {
+  if (IsTensor(bytes)) {
+    return ReadStored(bytes).transform([](const Stored& stored) { return stored.pixels.size; });
+  }
+  // No picture is this large, so the decoder stops as soon as it has told the size.
+  const PrepareOptions options{.min_size = kMaxSide + 1, .max_pixels = kAnyNumberOfPixels};
+  Canvas canvas(options);
+  const OrRejection<bool> stop = CatchRejected([&] {
+    DecodeInto(bytes, canvas);
+    return true;
+  });
+  if (const Size size = canvas.upright_size(); size.width > 0 && size.height > 0) return size;
+  return std::unexpected(stop.error());
 }
 
 }  // namespace joist::image

@@ -46,4 +46,12 @@ struct Stored {
 // Verifies and reads what Prepare or Encode wrote, telling the encoding from the bytes.
 OrRejection<Stored> ReadStored(std::string_view bytes);
 
+// These two take an image file, or a tensor that Prepare or Encode wrote.
+
+// Decodes and resizes in one pass, as Prepare does. The options must be valid.
+OrRejection<Pixels> Load(std::string_view bytes, const ResizeOptions& options,
+                         std::int64_t max_pixels = kDefaultMaxPixels);
+// The upright size. Of a file only the header is read, so damage after that goes unseen.
+OrRejection<Size> Measure(std::string_view bytes);
+
 }  // namespace joist::image

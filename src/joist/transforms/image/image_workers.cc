@@ -68,7 +68,8 @@ struct ImageWorkers::Orders::Task {
   OrRejection<image::Prepared> Prepare(std::string_view bytes, Result& result) const {
     if (md5) result.md5 = Digest(Digest::Kind::kMd5).Add(bytes).Finish();
     if (sha256) result.sha256 = Digest(Digest::Kind::kSha256).Add(bytes).Finish();
-    return image::Prepare(bytes, workers->options_.prepare);
+    if (!workers->options_.prepare) return image::Prepared{.bytes = std::string(bytes)};
+    return image::Prepare(bytes, *workers->options_.prepare);
   }
 
   ImageWorkers* workers;

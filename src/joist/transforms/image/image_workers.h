@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,7 @@ namespace joist {
 class ImageWorkers {
  public:
   struct Options {
-    image::PrepareOptions prepare;
+    std::optional<image::PrepareOptions> prepare;  // Without it, results are the fetched bytes.
     storage::DownloadOptions download;
     std::vector<std::string> image_roots;
     int threads = 1;

@@ -14,6 +14,7 @@
 #include "joist/transforms/core/par_do.h"
 #include "joist/transforms/image/image_workers.h"
 #include "joist/transforms/image/pending_rows.h"
+#include "joist/transforms/image/pooled_rows.h"
 
 namespace joist {
 namespace {
@@ -49,12 +50,6 @@ void AddTimes(const ImageWorkers::Result& result, ImageStatus& status) {
   status.decode_nanos = result.image->decode_time.count();
   status.resize_nanos = result.image->resize_time.count();
   status.encode_nanos = result.image->encode_time.count();
-}
-
-Schema WithField(Schema schema, Field field) {
-  std::vector<Field> fields(schema.fields().begin(), schema.fields().end());
-  fields.push_back(std::move(field));
-  return Schema(std::move(fields));
 }
 
 // Gathers rows, then orders their images all at once and emits each row as its image is done.
@@ -199,9 +194,10 @@ class PrepareFn {
 RowCollections Expand(Pipeline& pipeline, const Row& config, const RowCollections& inputs) {
   const auto access = FromRow<AccessSettings>(config);
   ImageWorkers::Options options{
-      .prepare = ToPrepareOptions(FromRow<ImageSettings>(config)),
       .download = ToDownloadOptions(access, FromRow<NetworkSettings>(config)),
       .image_roots = access.image_root};
+  if (config.schema().Find("size"))
+    options.prepare = ToPrepareOptions(FromRow<ImageSettings>(config));
   options.download.temp_folder = pipeline.options().temp_folder;
   const ImageWorkers refuses_wrong_options(options);
 
@@ -222,6 +218,15 @@ void RegisterPrepareImages(Registry& registry) {
        .inputs = {"input"},
        .outputs = {"output", "errors"},
        .expand = Expand});
+}
+
+void RegisterFetchImages(Registry& registry) {
+  registry.Add({.name = "FetchImages",
+                .description = "Adds the bytes of the file that each row names by URL or path.",
+                .config = DeclareConfig<ImageFields, AccessSettings, NetworkSettings>(),
+                .inputs = {"input"},
+                .outputs = {"output", "errors"},
+                .expand = Expand});
 }
 
 }  // namespace joist

@@ -21,7 +21,7 @@ struct ImageFields {
 
   static constexpr std::array kHelp = {
       "The field with the image's URL or path",
-      "The field to add, with the prepared image",
+      "The field to add, with the image",
       "A field with the MD5 or SHA-256 that the fetched bytes must have",
       "A field with the row's file, whose folder stands in for the working folder",
       "A field to store an ImageStatus in. Failed rows then stay in the main output, with a null "
@@ -48,5 +48,7 @@ JOIST_SCHEMA(ImageStatus, cause, detail, transient, fetch_nanos, decode_nanos, r
 // ImageSettings, AccessSettings and NetworkSettings. Its "errors" are the failed rows, with an
 // ImageStatus in a last field, "error".
 void RegisterPrepareImages(Registry& registry);
+// Adds FetchImages, which is the same without ImageSettings and gives the bytes as they came.
+void RegisterFetchImages(Registry& registry);
 
 }  // namespace joist
