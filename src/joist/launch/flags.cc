@@ -74,11 +74,13 @@ void TakeBeamOptions(std::vector<std::string>& arguments, PipelineOptions& optio
   for (const BeamOption& option : kBeamOptions) {
     const std::string_view name = option.names.substr(0, option.names.find(' '));
     for (const auto spelling : std::views::split(option.names, ' ')) {
-      auto value = Take(arguments, std::string_view(spelling), option.kind == BeamOption::kSwitch);
-      if (!value) continue;
-      if (option.kind == BeamOption::kSwitch) value = ParseSwitch(name, *value);
-      if (option.kind == BeamOption::kCount) ParseCount(name, *value, 1'000'000);
-      options.Set(name, *std::move(value));
+      const bool is_switch = option.kind == BeamOption::kSwitch;
+      for (std::string& value : TakeFlag(arguments, std::string_view(spelling), is_switch)) {
+        if (is_switch) value = ParseSwitch(name, value);
+        if (option.kind == BeamOption::kCount) ParseCount(name, value, 1'000'000);
+        if (option.kind == BeamOption::kLines) value = options.Get(name).append(value) + '\n';
+        options.Set(name, std::move(value));
+      }
     }
   }
   for (const std::string_view spelling : {"experiments", "experiment"}) {

@@ -48,7 +48,9 @@ void Normalize(ImagesJob& job) {
 }
 
 PipelineOptions WithJobDefaults(PipelineOptions options, const Layout& layout) {
-  options.memory_per_thread = kMemoryPerThread;
+  if (options.memory_per_thread == 0 || options.memory_per_thread > kMemoryPerThread) {
+    options.memory_per_thread = kMemoryPerThread;
+  }
   // The plan is as large as the manifests, and the output's disk is the one known to have room.
   if (options.temp_folder.empty() && !options.dry_run && options.runner == RunnerKind::kEmbedded) {
     options.temp_folder = layout.scratch();

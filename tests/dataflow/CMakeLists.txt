@@ -1,0 +1,1 @@
+joist_test(dataflow joist_dataflow joist_launch)
