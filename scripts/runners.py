@@ -106,7 +106,7 @@ def job_service(
             f"org.apache.beam.runners.{runner}.{runner.title()}JobServerDriver",
             f"--job-port={port}",
             "--artifact-port=0",
-            "--expansion-port=0",
+            "--expansion-port=-1",
             f"--artifacts-dir={folder}/artifacts",
             f"--flink-master={master or '[local]'}"
             if runner == "flink"

@@ -18,8 +18,10 @@ target_link_libraries(joist_beam_messages PUBLIC protobuf::libprotobuf)
 # Elements travel as blocks of bytes, so no time is spent in this code.
 target_compile_options(joist_beam_messages PRIVATE -O0 -w)
 
-joist_library(portable USES joist_exec PRIVATE joist_beam_messages gRPC::grpc++)
+find_package(re2 CONFIG REQUIRED)
+joist_library(portable USES joist_exec PRIVATE joist_beam_messages gRPC::grpc++
+  joist_formats joist_storage absl::strings re2::re2)
 
 # Only the files in wire/ touch each element. The others are slow to optimise, for no gain.
-file(GLOB cold CONFIGURE_DEPENDS *.cc worker/*.cc)
+file(GLOB cold CONFIGURE_DEPENDS *.cc job_servers/*.cc worker/*.cc)
 set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS -Og)
