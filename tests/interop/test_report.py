@@ -3,48 +3,23 @@
 import os
 import pty
 import re
-import shutil
 import subprocess
 import threading
-from html.parser import HTMLParser
 
 import pytest
+from browser import MARKUP, Page, needs_browser
 from harness import JOIST, run_images, write_jsonl
 from servers import PICTURE, Site, reply
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-MARKUP = '"><script>document.title=1</script><img src=x>{{ name }}&amp;'
 
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.append((tag, dict(attrs)))
-
-    def handle_data(self, data):
-        self.text += data
-
-
-@pytest.mark.skipif(not CHROMIUM, reason="chromium is not on the PATH")
+@needs_browser
 def test_a_browser_shows_captions_and_urls_as_text(tmp_path):
     name = MARKUP.replace("/", "")
     (tmp_path / name).write_bytes(PICTURE)
     rows = [{"id": MARKUP, "url": name, "caption": "shown " + MARKUP}, {"url": "gone " + name}]
     run = run_images(write_jsonl(tmp_path / "m.jsonl", rows), tmp_path / "out")
-    command = [CHROMIUM, "--headless", "--disable-gpu", "--no-first-run", "--disable-sync"]
-    command += ["--disable-background-networking", "--disable-component-update"]
-    command += ["--no-sandbox"] if os.geteuid() == 0 else []
-    command += [f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
 
-    page = Page(
-        subprocess.check_output(
-            [*command, (run.output / "_report.html").as_uri()], text=True, timeout=120
-        )
-    )
+    page = Page.in_browser(run.output / "_report.html")
 
     assert "shown " + MARKUP in page.text and "gone " + name in page.text
     assert "file_not_found" in page.text and "decode" in page.text
