@@ -1,0 +1,45 @@
+#pragma once
+
+// Reading fields whose type is known only at run time.
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <variant>
+
+#include "joist/model/row.h"
+
+namespace joist::ml {
+
+inline bool IsList(const Value& value) {
+  return std::holds_alternative<Value::List>(value.variant());
+}
+
+// The double that a number or a bool stands for.
+inline double NumberOf(const Value& value) {
+  if (const auto* whole = std::get_if<std::int64_t>(&value.variant())) {
+    return static_cast<double>(*whole);
+  }
+  if (const auto* flag = std::get_if<bool>(&value.variant())) return *flag ? 1 : 0;
+  return value.AsDouble();
+}
+
+// The type within any depth of lists.
+inline const FieldType& LeafOf(const FieldType& type) {
+  return type.kind == FieldType::kArray ? LeafOf(type.children[0]) : type;
+}
+
+// Calls `visit(leaf, position)` for each value within any depth of lists, with its position in the
+// innermost. `V` is Value or const Value.
+template <typename V, typename Visit>
+void ForEachLeaf(V& value, const Visit& visit, std::size_t position = 0) {
+  if (!IsList(value)) return visit(value, position);
+  position = 0;
+  if constexpr (std::is_const_v<V>) {
+    for (const Value& item : value.AsList()) ForEachLeaf(item, visit, position++);
+  } else {
+    for (Value& item : value.template Mutable<Value::List>()) ForEachLeaf(item, visit, position++);
+  }
+}
+
+}  // namespace joist::ml

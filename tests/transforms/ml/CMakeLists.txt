@@ -1,0 +1,1 @@
+joist_test(ml joist_ml joist_launch)
