@@ -17,7 +17,7 @@ include(cmake/targets.cmake)
 foreach(folder
     base model image storage exec formats expr workflow mount embedded portable
     transforms/core transforms/io transforms/text transforms/image transforms/dataset
-    transforms/rows transforms/ml
+    transforms/rows transforms/ml transforms/components
     yaml dataflow launch cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/joist/${folder}/CMakeLists.txt)
     add_subdirectory(src/joist/${folder})

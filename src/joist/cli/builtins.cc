@@ -1,9 +1,11 @@
 #include "joist/cli/builtins.h"
 
+#include "joist/transforms/components/preprocess.h"
 #include "joist/transforms/dataset/plan_shards.h"
 #include "joist/transforms/dataset/write_shards.h"
 #include "joist/transforms/image/image_steps.h"
 #include "joist/transforms/io/register.h"
+#include "joist/transforms/ml/ml.h"
 #include "joist/transforms/text/clean_captions.h"
 
 namespace joist::cli {
@@ -17,6 +19,8 @@ const Registry& AllBuiltIns() {
     RegisterImageSteps(registry);
     dataset::RegisterPlanShards(registry);
     dataset::RegisterWriteShards(registry);
+    RegisterMlTransforms(registry);
+    components::RegisterPreprocessCaptions(registry);
     return registry;
   }();
   return all;

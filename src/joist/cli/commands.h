@@ -9,6 +9,7 @@ namespace joist::cli {
 
 using Arguments = std::vector<std::string>;
 
+int ComponentCommand(Arguments arguments);
 int ImagesCommand(Arguments arguments);
 int InspectCommand(Arguments arguments);
 

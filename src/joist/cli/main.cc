@@ -22,6 +22,7 @@ int PrintVersion(Arguments /*arguments*/) {  // NOLINT(performance-unnecessary-v
 constexpr std::array kCommands = {
     Command{"images", ImagesCommand, "Turn manifests of image URLs and captions into shards"},
     Command{"inspect", InspectCommand, "Show what a dataset holds, and verify it"},
+    Command{"component", ComponentCommand, "Run a step of the captions example"},
     Command{"--version", PrintVersion, "Print the version"},
 };
 

@@ -1,0 +1,105 @@
+#include "joist/transforms/components/coco.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/strip.h>
+#include <simdjson.h>
+
+#include "joist/base/error.h"
+#include "joist/base/format.h"
+#include "joist/storage/file_system.h"
+#include "joist/storage/path.h"
+
+namespace joist::components {
+namespace {
+
+using Json = simdjson::dom::element;
+
+// Nullopt for a member that is absent, empty or not text.
+std::optional<std::string> FindText(Json object, std::string_view key) {
+  std::string_view text;
+  if (object[key].get(text) != simdjson::SUCCESS || text.empty()) return std::nullopt;
+  return std::string(text);
+}
+
+template <typename T>
+T Need(Json object, std::string_view key) {
+  T value;
+  if (object[key].get(value) == simdjson::SUCCESS) return value;
+  throw Error(Formatted("it has no {} \"{}\"", std::integral<T> ? "integer" : "text", key));
+}
+
+// Calls `visit` for each item of a list, and says which one it failed on.
+void ForEach(Json root, std::string_view key, const std::string& path,
+             const std::function<void(Json)>& visit) {
+  simdjson::dom::array items;
+  if (root[key].get(items) != simdjson::SUCCESS) {
+    throw Error(Formatted("{} has no list \"{}\"", path, key));
+  }
+  std::size_t index = 0;
+  for (const Json item : items) {
+    try {
+      visit(item);
+    } catch (const Error& error) {
+      throw Error(Formatted("cannot ingest {}[{}] of {}", key, index, path),
+                  {.cause = error.message(), .help = error.details().help});
+    }
+    ++index;
+  }
+}
+
+std::string LocationOf(Json image, const std::string& images) {
+  if (!images.empty()) return storage::JoinPath(images, Need<std::string_view>(image, "file_name"));
+  for (const char* key : {"coco_url", "flickr_url"}) {
+    if (auto url = FindText(image, key)) return *std::move(url);
+  }
+  throw Error("it has no \"coco_url\" or \"flickr_url\"",
+              {.help = "name the folder that holds the images with --images"});
+}
+
+}  // namespace
+
+bool ReadCoco(const std::string& path, const std::string& images,
+              const std::function<void(CaptionRow&)>& visit) {
+  const std::string file = storage::ReadFile(path);
+  const std::string_view text = absl::StripPrefix(file, "\xEF\xBB\xBF");
+  simdjson::dom::parser parser;
+  Json root;
+  if (const auto error = parser.parse(text.data(), text.size()).get(root)) {
+    if (!text.contains("\"annotations\"") || !text.contains("\"images\"")) return false;
+    throw Error(path + " looks like COCO annotations, but is not valid JSON",
+                {.cause = simdjson::error_message(error)});
+  }
+  if (root["annotations"].error() != simdjson::SUCCESS) return false;
+
+  absl::flat_hash_map<std::int64_t, std::string> licenses;
+  if (root["licenses"].error() == simdjson::SUCCESS) {
+    ForEach(root, "licenses", path, [&](Json license) {
+      licenses[Need<std::int64_t>(license, "id")] = Need<std::string_view>(license, "name");
+    });
+  }
+  absl::flat_hash_map<std::int64_t, CaptionRow> pictures;
+  ForEach(root, "images", path, [&](Json image) {
+    CaptionRow row{.image_id = Need<std::int64_t>(image, "id"),
+                   .image_url = LocationOf(image, images),
+                   .image_name = FindText(image, "file_name")};
+    if (std::int64_t id = 0;
+        image["license"].get(id) == simdjson::SUCCESS && licenses.contains(id)) {
+      row.image_license = licenses[id];
+    }
+    if (!pictures.emplace(*row.image_id, row).second) throw Error("an earlier image has its id");
+  });
+  ForEach(root, "annotations", path, [&](Json annotation) {
+    if (annotation["caption"].error() != simdjson::SUCCESS) {
+      throw Error("it has no \"caption\"", {.help = "use COCO's captions_*.json files"});
+    }
+    const auto picture = pictures.find(Need<std::int64_t>(annotation, "image_id"));
+    if (picture == pictures.end()) throw Error("no image has its \"image_id\"");
+    CaptionRow row = picture->second;
+    row.id = Need<std::int64_t>(annotation, "id");
+    row.caption = Need<std::string_view>(annotation, "caption");
+    visit(row);
+  });
+  return true;
+}
+
+}  // namespace joist::components
