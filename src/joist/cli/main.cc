@@ -10,6 +10,7 @@
 #include "joist/cli/dispatch.h"
 #include "joist/cli/output.h"
 #include "joist/launch/main.h"
+#include "joist/launch/worker_main.h"
 
 namespace joist::cli {
 namespace {
@@ -23,6 +24,7 @@ constexpr std::array kCommands = {
     Command{"images", ImagesCommand, "Turn manifests of image URLs and captions into shards"},
     Command{"inspect", InspectCommand, "Show what a dataset holds, and verify it"},
     Command{"component", ComponentCommand, "Run a step of the captions example"},
+    Command{"worker", WorkerCommand, "Run the bundles of a job on a Beam runner"},
     Command{"--version", PrintVersion, "Print the version"},
 };
 
@@ -35,7 +37,9 @@ int main(int argc, char** argv) {
   // So that passing a limit on file size is a failed write, with its message.
   std::signal(SIGXFSZ, SIG_IGN);
   return joist::RunProgram([&] {
+    const joist::cli::Arguments arguments(argv + 1, argv + argc);
+    if (joist::IsWorkerCommand(arguments)) return joist::cli::WorkerCommand(arguments);
     return joist::cli::Dispatch("joist", "Joist prepares ML datasets.", joist::cli::kCommands,
-                                {argv + 1, argv + argc});
+                                arguments);
   });
 }

@@ -4,9 +4,8 @@
 #include <ranges>
 #include <utility>
 
-#include "joist/base/error.h"
-#include "joist/base/format.h"
 #include "joist/embedded/records.h"
+#include "joist/exec/timers.h"
 
 namespace joist::embedded {
 namespace {
@@ -22,11 +21,7 @@ void StateTable::Select(std::string_view encoded_key, Window window) {
   if (const auto [undo, first] = undo_.try_emplace(selected_id_); first && !is_new) {
     undo->second = *selected_;
   }
-  if (is_new) {
-    SetTimer({.domain = Timer::kWindowExpiration,
-              .time = windowing_.Expiry(window) - Millis(1),
-              .output_timestamp = window.max_timestamp()});
-  }
+  if (is_new) SetTimer(exec::ExpiryTimer(windowing_, window));
 }
 
 std::string_view StateTable::Read(std::string_view cell) {
@@ -47,12 +42,7 @@ void StateTable::Clear(std::string_view cell) {
 }
 
 void StateTable::SetTimer(Timer timer) {
-  const Timestamp expiry = windowing_.Expiry(WindowOf(selected_id_));
-  if (timer.domain == Timer::kEventTime && timer.time >= expiry) {
-    throw UsageError(Formatted("the timer \"{}\" is set for {}, when its window has expired",
-                               timer.tag, ToString(timer.time)),
-                     {.help = "the window's last instant is window().max_timestamp()"});
-  }
+  exec::CheckTimer(timer, windowing_.Expiry(WindowOf(selected_id_)));
   ClearTimer(timer.tag, timer.domain);
   QueueOf(timer.domain).emplace(timer.time, timer.domain, selected_id_, timer.tag);
   TimerName name(timer.domain, timer.tag);

@@ -1,1 +1,1 @@
-joist_library(launch USES joist_core PRIVATE joist_dataflow joist_embedded)
+joist_library(launch USES joist_core PRIVATE joist_dataflow joist_embedded joist_portable)

@@ -11,6 +11,7 @@
 #include "joist/base/units.h"
 #include "joist/launch/flags.h"
 #include "joist/launch/runners.h"
+#include "joist/launch/worker_main.h"
 
 namespace joist {
 namespace {
@@ -28,6 +29,7 @@ void Report(const Metrics& metrics) {
 
 int RunPipeline(const std::string& program, const std::vector<std::string>& arguments,
                 const std::function<void(Pipeline&)>& build) {
+  if (IsWorkerCommand(arguments)) return WorkerMain(arguments, {.build = build});
   if (std::ranges::contains(arguments, "--help") || std::ranges::contains(arguments, "-h")) {
     const std::string help = Formatted(
         "usage: {} [--NAME VALUE]...\n\nBesides its own options, every pipeline takes:\n{}",

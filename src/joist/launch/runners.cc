@@ -6,6 +6,7 @@
 #include "joist/dataflow/job_settings.h"
 #include "joist/dataflow/workers.h"
 #include "joist/embedded/runner.h"
+#include "joist/portable/job_client.h"
 
 namespace joist {
 namespace {
@@ -43,6 +44,10 @@ std::unique_ptr<Runner> MakeRunner(const Pipeline& pipeline) {
   switch (pipeline.options().runner) {
     case RunnerKind::kEmbedded:
       return std::make_unique<embedded::Runner>(pipeline.graph(), pipeline.options());
+    case RunnerKind::kPortable:
+      return portable::MakeJobClient(pipeline, [&pipeline](const auto& /*tick*/) {
+        return portable::JobService{pipeline.options().Get("job_endpoint")};
+      });
     default:
       throw UsageError("this build has no such runner");
   }

@@ -20,7 +20,7 @@ target_compile_options(joist_beam_messages PRIVATE -O0 -w)
 
 find_package(re2 CONFIG REQUIRED)
 joist_library(portable USES joist_exec PRIVATE joist_beam_messages gRPC::grpc++
-  joist_formats joist_storage absl::strings re2::re2)
+  joist_formats joist_storage absl::strings re2::re2 utf8_range::utf8_validity)
 
 # Only the files in wire/ touch each element. The others are slow to optimise, for no gain.
 file(GLOB cold CONFIGURE_DEPENDS *.cc job_servers/*.cc worker/*.cc)

@@ -6,6 +6,7 @@
 
 #include "joist/model/pipeline.h"
 #include "joist/model/runner.h"
+#include "joist/portable/worker_errors.h"
 
 namespace joist::portable {
 
@@ -22,9 +23,5 @@ using StartJobService = std::function<JobService(const std::function<void()>& ti
 // Submits the pipeline over Beam's Job API, with all of PipelineOptions::beam, and follows the job.
 // `start` is called in Run().
 std::unique_ptr<Runner> MakeJobClient(const Pipeline& pipeline, StartJobService start);
-
-// What a worker said of a failed bundle, if a runner's message quotes it: throws that Error or
-// UsageError. Otherwise returns.
-void ThrowIfQuotesWorker(std::string_view message);
 
 }  // namespace joist::portable

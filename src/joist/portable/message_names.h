@@ -18,7 +18,9 @@ class Pipeline;
 class Schema;
 class WindowingStrategy;
 }  // namespace pipeline::v1
-namespace fn_execution::v1 {}
+namespace fn_execution::v1 {
+class ProcessBundleDescriptor;
+}  // namespace fn_execution::v1
 namespace job_management::v1 {}
 namespace expansion::v1 {
 class ExpansionRequest;
