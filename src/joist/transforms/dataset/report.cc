@@ -3,10 +3,10 @@
 #include <absl/strings/escaping.h>
 
 #include <algorithm>
-#include <inja/inja.hpp>
 #include <set>
 
 #include "joist/base/format.h"
+#include "joist/base/page.h"
 #include "joist/base/units.h"
 #include "joist/base/version.h"
 #include "joist/image/image.h"
@@ -16,7 +16,7 @@
 namespace joist::dataset {
 namespace {
 
-using Data = inja::json;
+using Data = Json;
 
 constexpr unsigned char kPage[] = {
 #embed "report.html"
@@ -26,14 +26,6 @@ constexpr std::size_t kSamples = 24;
 // Rows that share a picture lie together, so finding different ones takes more rows than that.
 constexpr int kMostRowsToScan = 200;
 constexpr int kThumbnailSide = 192;
-constexpr std::size_t kMostTextBytes = 300;
-
-std::string Shorten(const std::string& text) {
-  if (text.size() <= kMostTextBytes) return text;
-  std::size_t end = kMostTextBytes;
-  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
-  return text.substr(0, end) + "…";
-}
 
 std::string Percent(std::int64_t part, std::int64_t whole) {
   const double share = whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
@@ -138,7 +130,8 @@ Data Counts(const Summary& summary) {
 
 std::string RenderReport(const Layout& layout, const JobRecord& job, const Summary& summary,
                          const Examples& examples, const Tally& step_nanos) {
-  const Data data = {{"name", storage::BaseName(layout.folder())},
+  const Data data = {{"title", storage::BaseName(layout.folder()) + " · Joist report"},
+                     {"name", storage::BaseName(layout.folder())},
                      {"version", Version()},
                      {"status", summary.status},
                      {"read", FormatCount(summary.read)},
@@ -149,10 +142,7 @@ std::string RenderReport(const Layout& layout, const JobRecord& job, const Summa
                      {"steps", Steps(step_nanos)},
                      {"samples", Samples(layout, summary)},
                      {"settings", Settings(job)}};
-  inja::Environment environment;
-  environment.set_html_autoescape(true);
-  environment.set_trim_blocks(true);
-  return environment.render(std::string(std::begin(kPage), std::end(kPage)), data);
+  return RenderPage(kPage, JsonText(data));
 }
 
 }  // namespace joist::dataset
