@@ -12,6 +12,7 @@ using Arguments = std::vector<std::string>;
 int ComponentCommand(Arguments arguments);
 int ImagesCommand(Arguments arguments);
 int InspectCommand(Arguments arguments);
+int WorkflowCommand(Arguments arguments);
 int WorkerCommand(Arguments arguments);
 
 }  // namespace joist::cli

@@ -23,6 +23,7 @@ int PrintVersion(Arguments /*arguments*/) {  // NOLINT(performance-unnecessary-v
 constexpr std::array kCommands = {
     Command{"images", ImagesCommand, "Turn manifests of image URLs and captions into shards"},
     Command{"inspect", InspectCommand, "Show what a dataset holds, and verify it"},
+    Command{"workflow", WorkflowCommand, "Compile, run and submit Kubeflow pipelines"},
     Command{"component", ComponentCommand, "Run a step of the captions example"},
     Command{"worker", WorkerCommand, "Run the bundles of a job on a Beam runner"},
     Command{"--version", PrintVersion, "Print the version"},

@@ -1,0 +1,206 @@
+#include "joist/workflow/run/cache.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <climits>
+#include <filesystem>
+
+#include "joist/base/format.h"
+#include "joist/storage/path.h"
+#include "joist/workflow/run/host_program.h"
+
+namespace joist::workflow {
+namespace {
+
+// Stands for the checksum of something that the task wrote to, and that only has to exist.
+constexpr const char* kPresent = "present";
+
+bool MayBePath(std::string_view text, bool on_host) {
+  const std::string_view scheme = storage::Scheme(text);
+  if (!scheme.empty()) return scheme == "gs" || scheme == "file";
+  for (const char* system : {"/dev/", "/proc/", "/sys/"}) {
+    if (text.starts_with(system)) return false;
+  }
+  // A container does not start in this folder.
+  return (on_host || text.starts_with('/')) && text.size() < PATH_MAX &&
+         text.find_first_of(std::string_view("\n\0", 2)) == std::string_view::npos &&
+         text.find_first_not_of("/. ") != std::string_view::npos;
+}
+
+void CollectPaths(const Json& value, bool on_host, std::set<std::string>& paths) {
+  if (value.is_structured()) {
+    for (const Json& item : value) CollectPaths(item, on_host, paths);
+  } else if (value.is_string()) {
+    const auto text = absl::StripTrailingAsciiWhitespace(value.get_ref<const std::string&>());
+    if (MayBePath(text, on_host)) paths.emplace(text);
+  }
+}
+
+Json Content(const Value& value) {
+  Json content = Json::array({value.parameter});
+  for (const Artifact& artifact : value.artifacts) {
+    // With no bytes to go by, its address is all that sets it apart.
+    const bool is_opaque = artifact.checksum == kUnchecked;
+    content.push_back(
+        {artifact.type, is_opaque ? artifact.uri : artifact.checksum, artifact.metadata});
+  }
+  return content;
+}
+
+}  // namespace
+
+CacheEntry::CacheEntry(const Task& task, const Placeholders& placeholders, TaskRecord& record,
+                       Store& store, Checksums& checksums)
+    : record_(record), store_(store), checksums_(checksums) {
+  const Container& container = *task.component->container;
+  const bool on_host = record.image.empty();
+  Json& parts = record.key_parts;
+  const std::string command = JsonText(Json::array({container.command, container.args}));
+  parts["the command"] = Sha256(command);
+  parts["the outputs' declaration"] = Sha256(JsonText(OutputDefinitions(task.component->outputs)));
+  if (const auto facts = placeholders.FactsIn(command + JsonText(container.environment));
+      !facts.empty()) {
+    parts["a placeholder's value"] = Sha256(JsonText(facts));
+  }
+  if (!task.cache_key.empty()) parts["the cache key"] = Sha256(task.cache_key);
+  for (const auto& [name, value] : container.environment) parts["variable " + name] = Sha256(value);
+  for (const auto& [name, value] : record.inputs) {
+    parts["input " + name] = Sha256(JsonText(Content(*value)));
+    CollectPaths(value->parameter, on_host, in_values_);
+    for (const Artifact& artifact : value->artifacts) {
+      if (artifact.checksum == kUnreadable) unreadable_ = artifact.uri;
+    }
+  }
+  CollectPaths(container.environment, on_host, in_command_);
+  if (on_host) {
+    AddHostProgram(container, placeholders);
+  } else {
+    parts["the image"] = record.image;
+    CollectPaths(Json::array({container.command, container.args}), on_host, in_command_);
+    std::erase_if(in_command_, [](const std::string& path) {
+      return path.rfind('/') == 0 || path.contains("{{$");
+    });
+  }
+  if (unreadable_.empty()) record.cache_key = Sha256(JsonText(parts));
+}
+
+void CacheEntry::AddHostProgram(const Container& container, const Placeholders& placeholders) {
+  std::vector<std::string> command = container.command;
+  command.append_range(container.args);
+  if (!command.empty()) command[0] = placeholders.Expand(command[0]);
+  const HostProgram program = InspectHostProgram(command, container.environment);
+  for (const std::string& file : program.code) {
+    const std::string checksum = checksums_.OfArtifact(file);
+    if (checksum == kUnreadable) unreadable_ = file;
+    record_.key_parts["program " + file] = checksum;
+  }
+  for (const auto& [name, value] : program.variables) {
+    record_.key_parts["variable " + name] = Sha256(value);
+  }
+  CollectPaths(program.paths, /*on_host=*/true, in_command_);
+}
+
+// Why a result is no longer good. Empty if it is.
+std::string CacheEntry::Fault(const TaskRecord& result) {
+  const auto fault = [](const std::string& what, const std::string& checksum) {
+    return what + (checksum == kAbsent       ? " is gone"
+                   : checksum == kUnreadable ? " cannot be read"
+                                             : " has changed");
+  };
+  for (const auto& [name, value] : result.outputs) {
+    for (const Artifact& artifact : value->artifacts) {
+      const std::string now = checksums_.OfArtifact(artifact.uri);
+      if (now != artifact.checksum) return fault("output " + name, now);
+    }
+  }
+  for (const auto& [path, checksum] : result.watched.items()) {
+    std::error_code ignored;
+    if (checksum == kPresent && std::filesystem::exists(path, ignored)) continue;
+    const std::string now = checksums_.OfMention(path);
+    const bool is_there = now != kAbsent && now != kUnreadable;
+    if (checksum == kPresent ? !is_there : now != Text(checksum)) return fault(path, now);
+  }
+  return "";
+}
+
+std::string CacheEntry::Changes(const Json& last_parts) const {
+  constexpr std::size_t kMostNamed = 3;
+  std::set<std::string> changed;
+  for (const Json* parts : {&last_parts, &std::as_const(record_.key_parts)}) {
+    for (const auto& [name, checksum] : parts->items()) {
+      if (At(last_parts, name) != At(record_.key_parts, name)) changed.insert(name);
+    }
+  }
+  if (last_parts.is_null() || changed.empty()) return "no earlier result";
+  std::vector<std::string> named(changed.begin(), changed.end());
+  if (named.size() > kMostNamed) {
+    named.resize(kMostNamed);
+    named.push_back(Formatted("{} more", changed.size() - kMostNamed));
+  }
+  return absl::StrJoin(named, ", ") + (named.size() == 1 ? " has changed" : " have changed");
+}
+
+std::optional<TaskRecord> CacheEntry::Find(const std::string& pipeline) {
+  if (!unreadable_.empty()) {
+    record_.note = unreadable_ + " cannot be read";
+    return std::nullopt;
+  }
+  for (TaskRecord& result : store_.FindResults(record_)) {
+    const std::string fault = Fault(result);
+    if (fault.empty()) return std::move(result);
+    if (record_.note.empty()) record_.note = fault;
+  }
+  if (record_.note.empty()) record_.note = Changes(store_.LastKeyParts(pipeline, record_.path));
+  return std::nullopt;
+}
+
+void CacheEntry::BeforeRun() {
+  for (const auto* paths : {&in_values_, &in_command_}) {
+    for (const std::string& path : *paths) {
+      std::error_code ignored;
+      before_[path] = {checksums_.OfMention(path), std::filesystem::file_size(path, ignored)};
+    }
+  }
+}
+
+// What a later run must find at a path that the task was given. Nullopt if anything will do.
+std::optional<std::string> CacheEntry::ToWatch(const std::string& path, const Sight& before) {
+  const std::string after = checksums_.OfMention(path);
+  if (after == before.checksum) {
+    const bool is_only_a_word = !path.contains('/') || !in_values_.contains(path);
+    return after == kAbsent && is_only_a_word ? std::nullopt : std::optional(after);
+  }
+  if (after == kUnreadable) return after;
+  if (before.checksum == kAbsent) return kPresent;
+  // A file that was replaced may be an input that somebody edited meanwhile. One that only grew is
+  // a log, and a folder that changed is where the task puts its results.
+  const bool is_replaced =
+      before.checksum.starts_with("sha256:") &&
+      (after == kAbsent || !checksums_.StartsWith(path, before.size, before.checksum));
+  if (is_replaced) return before.checksum;
+  return after == kAbsent ? std::nullopt : std::optional<std::string>(kPresent);
+}
+
+void CacheEntry::AfterRun() {
+  Json& watched = record_.watched = Json::object();
+  for (const auto& [path, before] : before_) {
+    if (const std::optional<std::string> checksum = ToWatch(path, before))
+      watched[path] = *checksum;
+  }
+  std::set<std::string> written;
+  for (const auto& [name, value] : record_.outputs) {
+    CollectPaths(value->parameter, record_.image.empty(), written);
+    for (const Artifact& artifact : value->artifacts) {
+      if (artifact.checksum == kUnreadable) record_.cache_key.clear();
+    }
+  }
+  for (const std::string& path : written) {
+    if (std::string checksum = checksums_.OfMention(path); checksum != kAbsent)
+      watched[path] = checksum;
+  }
+  if (std::ranges::contains(watched, Json(kUnreadable))) record_.cache_key.clear();
+}
+
+}  // namespace joist::workflow

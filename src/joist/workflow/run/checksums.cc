@@ -1,0 +1,214 @@
+#include "joist/workflow/run/checksums.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <thread>
+
+#include "joist/base/digest.h"
+#include "joist/base/error.h"
+#include "joist/base/format.h"
+#include "joist/base/log.h"
+#include "joist/base/units.h"
+#include "joist/storage/bucket.h"
+#include "joist/storage/local_file_system.h"
+#include "joist/storage/path.h"
+
+namespace joist::workflow {
+namespace {
+
+// Smaller files are read faster than they are looked up.
+constexpr std::uint64_t kWorthRemembering = 64 * kKiB;
+constexpr std::uint64_t kWorthWaitingFor = 16 * kMiB;
+
+std::optional<struct stat> Status(const std::string& path) {
+  struct stat status = {};
+  return stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
+}
+
+double Seconds(const timespec& time) { return time.tv_sec + time.tv_nsec / 1e9; }
+
+std::string SizeAndTime(const struct stat& status) {
+  return Formatted("{} {}.{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+                   status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+// Sorted. None for what is no folder, or is closed to this user and so to the task.
+std::vector<std::string> PathsIn(const std::string& folder) {
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error);
+       !error && entry != std::default_sentinel; entry.increment(error)) {
+    if (entry->path().filename() != "__pycache__") paths.push_back(entry->path());
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+// What a path stands for when nothing has that very name.
+std::vector<std::string> Expansions(const std::string& path) {
+  std::vector<std::string> paths;
+  if (path.contains('*') && !path.contains(' ') && path.find_first_of("/.") != std::string::npos) {
+    try {
+      for (const auto& file : storage::Match(path, /*allow_empty=*/true))
+        paths.push_back(file.path);
+    } catch (const UsageError&) {
+      // Ignored: text that is no glob names no file.
+    }
+  } else if (path.contains('/')) {
+    paths = PathsIn(storage::ParentPath(path));
+    const std::string start = storage::BaseName(path) + "-";
+    std::erase_if(paths,
+                  [&](const auto& other) { return !storage::BaseName(other).starts_with(start); });
+  }
+  return paths;
+}
+
+}  // namespace
+
+std::string Sha256(std::string_view text) {
+  return Digest(Digest::Kind::kSha256).Add(text).Finish();
+}
+
+std::string LocalPath(const std::string& uri) {
+  const std::string_view scheme = storage::Scheme(uri);
+  if (scheme != "gs" && scheme != "s3" && scheme != "minio" && scheme != "file") return uri;
+  const std::string rest = uri.substr(scheme.size() + 3);
+  return scheme == "file" ? rest : Formatted("/{}/{}", scheme == "gs" ? "gcs" : scheme, rest);
+}
+
+std::string Checksums::Guarded(const std::string& uri,
+                               const std::function<std::string(const std::string&)>& local) {
+  const std::string_view scheme = storage::Scheme(uri);
+  const bool is_bucket = scheme == "gs";
+  if (!scheme.empty() && scheme != "file" && !is_bucket) return kUnchecked;
+  const std::string place = is_bucket ? uri.substr(0, uri.find('/', 5)) : uri;
+  if (const std::scoped_lock lock(mutex_); is_bucket && failed_.contains(place)) return kUnreadable;
+  try {
+    return is_bucket ? OfObjects(uri) : local(LocalPath(uri));
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error& error) {
+    if (const std::scoped_lock lock(mutex_); failed_.insert(place).second) {
+      Warn(Formatted("tasks that use {} are not cached: {}", place, error.what()));
+    }
+    return kUnreadable;
+  }
+}
+
+// The service's own checksums save the download. The listing covers an object, a folder, shards,
+// and all that a glob could match.
+std::string Checksums::OfObjects(const std::string& uri) {
+  const std::size_t slash = std::min(uri.find('/', 5), uri.size());
+  const std::size_t wildcard = uri.find_first_of("*?[{");
+  const std::string prefix =
+      uri.substr(0, wildcard).substr(std::min({slash + 1, uri.size(), wildcard}));
+  const bool is_open = prefix.empty() || prefix.ends_with('/') || wildcard != std::string::npos;
+  const auto bucket = storage::OpenBucket(uri.substr(5, slash - 5), {.retries = {.attempts = 3}});
+  Digest digest(Digest::Kind::kSha256);
+  bool found = false;
+  std::string token;
+  do {
+    if (stop_()) throw Cancelled();
+    const storage::ListPage page = bucket->List({.prefix = prefix}, token);
+    for (const storage::Object& object : page.objects) {
+      const std::string rest = object.name.substr(prefix.size());
+      if (!is_open && !rest.empty() && rest[0] != '/' && rest[0] != '-') continue;
+      found = true;
+      digest.Add(Formatted("{}\n{} {}\n", rest, object.size,
+                           object.crc32c ? std::int64_t{*object.crc32c} : object.generation));
+    }
+    token = page.next;
+  } while (!token.empty());
+  return found ? "objects:" + digest.Finish() : kAbsent;
+}
+
+std::string Checksums::Hash(const std::string& path, std::uint64_t size) {
+  const auto file = storage::LocalFiles().Open(path);
+  Digest digest(Digest::Kind::kSha256);
+  std::string buffer(std::min(size, 256 * kKiB), '\0');
+  for (std::uint64_t done = 0; done < size;) {
+    if (stop_()) throw Cancelled();
+    const std::size_t count =
+        file->ReadAt(done, std::span(buffer).first(std::min(buffer.size(), size - done)));
+    if (count == 0) break;
+    digest.Add({buffer.data(), count});
+    done += count;
+  }
+  return "sha256:" + digest.Finish();
+}
+
+std::string Checksums::OfFile(const std::string& path, const struct stat& status) {
+  const auto size = static_cast<std::uint64_t>(status.st_size);
+  if (size < kWorthRemembering) return Hash(path, size);
+  const std::string stamp =
+      Formatted("{} {} {}", status.st_dev, status.st_ino, SizeAndTime(status));
+  if (const std::scoped_lock lock(mutex_); by_stamp_.contains(stamp)) return by_stamp_[stamp];
+  std::optional<std::string> checksum = store_.KnownChecksum(path, stamp);
+  if (!checksum) {
+    // A write within the same tick of the file system's clock would leave the stamp as it is.
+    const double tick = status.st_ctim.tv_nsec == 0 ? 2 : 0.02;
+    const double wait = Seconds(status.st_ctim) + tick - SecondsNow();
+    if (wait > 0 && (size < kWorthWaitingFor || wait > tick)) return Hash(path, size);
+    std::this_thread::sleep_for(std::chrono::duration<double>(wait));
+    checksum = Hash(path, size);
+    store_.RememberChecksum(path, stamp, *checksum);
+  }
+  const std::scoped_lock lock(mutex_);
+  return by_stamp_[stamp] = *checksum;
+}
+
+bool Checksums::StartsWith(const std::string& path, std::uint64_t size,
+                           const std::string& checksum) {
+  return Guarded(path, [&](const std::string& local) { return Hash(local, size); }) == checksum;
+}
+
+void Checksums::Walk(const std::string& path, const Visit& visit) {
+  std::set<std::pair<dev_t, ino_t>> seen;
+  if (const auto root = Status(store_.root())) seen.emplace(root->st_dev, root->st_ino);
+  for (std::vector<std::string> left = {path}; !left.empty();) {
+    if (stop_()) throw Cancelled();
+    const std::string next = std::move(left.back());
+    left.pop_back();
+    const std::optional<struct stat> status = Status(next);
+    if (!status) continue;
+    if (S_ISREG(status->st_mode)) {
+      visit(next, *status);
+    } else if (S_ISDIR(status->st_mode) && seen.emplace(status->st_dev, status->st_ino).second) {
+      visit(next, *status);
+      left.append_range(PathsIn(next));
+    }
+  }
+}
+
+std::string Checksums::OfArtifact(const std::string& uri) {
+  return Guarded(uri, [&](const std::string& path) -> std::string {
+    const std::optional<struct stat> top = Status(path);
+    if (!top) return kAbsent;
+    if (S_ISREG(top->st_mode)) return OfFile(path, *top);
+    Digest digest(Digest::Kind::kSha256);
+    Walk(path, [&](const std::string& file, const struct stat& status) {
+      digest.Add(std::string_view(file).substr(path.size())).Add({"", 1});
+      digest.Add(S_ISREG(status.st_mode) ? OfFile(file, status) : "folder");
+    });
+    return "folder:" + digest.Finish();
+  });
+}
+
+std::string Checksums::OfMention(const std::string& text) {
+  return Guarded(text, [&](const std::string& path) -> std::string {
+    const std::optional<struct stat> top = Status(path);
+    if (top && S_ISREG(top->st_mode)) return OfFile(path, *top);
+    const std::vector<std::string> paths = top ? std::vector{path} : Expansions(path);
+    if (paths.empty()) return kAbsent;
+    Digest digest(Digest::Kind::kSha256);
+    for (const std::string& start : paths) {
+      Walk(start, [&](const std::string& file, const struct stat& status) {
+        digest.Add(file).Add({"", 1}).Add(S_ISREG(status.st_mode) ? SizeAndTime(status) : "folder");
+      });
+    }
+    return "listing:" + digest.Finish();
+  });
+}
+
+}  // namespace joist::workflow

@@ -1,0 +1,178 @@
+#include "joist/workflow/run/host_program.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "joist/base/child_process.h"
+#include "joist/base/units.h"
+#include "joist/storage/local_file_system.h"
+#include "joist/storage/path.h"
+
+namespace joist::workflow {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+constexpr Names kScriptEndings = {".py", ".sh", ".bash", ".R",  ".r",
+                                  ".jl", ".js", ".pl",   ".rb", ".jar"};
+constexpr Names kShells = {"sh", "bash", "dash", "zsh", "ash", "ksh"};
+// The starts of names that matter whether or not a command mentions them.
+constexpr Names kSettings = {
+    "PYTHON", "LD_", "LC_ALL", "LANG", "TZ", "CLASSPATH", "STORAGE_EMULATOR_HOST"};
+// These differ between two runs that are alike. What PATH finds is covered by the programs.
+constexpr Names kVolatile = {"_", "SHLVL", "OLDPWD", "PATH"};
+constexpr std::uint64_t kLargestScript = kMiB;
+
+auto Words(std::string_view text) {
+  return absl::StrSplit(text, absl::ByAnyChar(" \t\r\n\"'`;|&()<>=,"), absl::SkipEmpty());
+}
+
+bool IsFile(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored);
+}
+
+bool IsShell(std::string_view program) {
+  return std::ranges::contains(kShells, storage::BaseName(program));
+}
+
+// Whether `name` stands in `text` with no letter, digit or underscore beside it.
+bool Mentions(std::string_view text, std::string_view name) {
+  const auto is_word = [&](std::size_t at) {
+    return at < text.size() && (absl::ascii_isalnum(text[at]) || text[at] == '_');
+  };
+  for (std::size_t at = 0; (at = text.find(name, at)) != std::string_view::npos; ++at) {
+    if (!is_word(at - 1) && !is_word(at + name.size())) return true;
+  }
+  return false;
+}
+
+class Inspector {
+ public:
+  explicit Inspector(const std::map<std::string, std::string>& environment)
+      : search_{.arguments = {""}, .environment = environment} {}
+
+  HostProgram Inspect(const std::vector<std::string>& command) {
+    for (std::size_t i = 0; i < command.size(); ++i) {
+      const std::string& argument = command[i];
+      texts_ += argument + '\n';
+      const bool is_script = i >= 2 && command[i - 1].starts_with('-') &&
+                             command[i - 1].ends_with('c') && IsShell(command[i - 2]);
+      // Such as the tool in `env tool` or `timeout 60 tool`.
+      if (i == 0 || (i < 4 && !argument.contains(' '))) AddProgram(argument);
+      if (i >= 1 && command[i - 1] == "-m") AddModule(".", argument);
+      if (argument.contains(' ')) AddWord(argument, /*is_whole=*/true);
+      ScanWords(argument, is_script, /*is_command=*/true);
+    }
+    AddVariables();
+    return std::move(found_);
+  }
+
+ private:
+  void ScanWords(std::string_view text, bool is_shell, bool is_command) {
+    std::string_view previous;
+    for (const std::string_view word : Words(text)) {
+      const bool is_new = seen_.emplace(word).second;
+      if (is_shell && previous == "-m") AddModule(".", word);
+      if (is_shell && absl::ascii_isalpha(word[0]) && !word.contains('/') && is_new)
+        AddProgram(word);
+      if (is_new && (is_command || word.find_first_of("./") != std::string_view::npos)) {
+        AddWord(std::string(word), word.size() == text.size());
+      }
+      previous = word;
+    }
+  }
+
+  void AddProgram(std::string_view name) {
+    search_.arguments[0] = name;
+    if (const std::optional<std::string> file = FindProgram(search_)) AddCode(*file);
+  }
+
+  void AddWord(const std::string& word, bool is_whole) {
+    if (word.find_first_of("${}\n") != std::string::npos || word.starts_with('-')) return;
+    const auto ends = [&](std::string_view ending) { return word.ends_with(ending); };
+    const bool is_dotted = word.find_first_of("./") != std::string::npos;
+    if (!is_whole && !is_dotted) return;
+    if (IsFile(word) &&
+        (std::ranges::any_of(kScriptEndings, ends) || access(word.c_str(), X_OK) == 0)) {
+      AddCode(word);
+    } else if (word.rfind('/') != 0) {  // A folder such as /tmp is no input.
+      found_.paths.insert(word);
+    }
+  }
+
+  void AddModule(const std::string& folder, std::string_view dotted) {
+    const std::string path = storage::JoinPath(folder, absl::StrReplaceAll(dotted, {{".", "/"}}));
+    for (const char* ending : {".py", "/__init__.py", "/__main__.py"}) {
+      if (IsFile(path + ending)) AddCode(path + ending);
+    }
+  }
+
+  void AddCode(const std::string& path) {
+    const std::string normal = std::filesystem::path(path).lexically_normal();
+    if (!found_.code.insert(normal).second || access(path.c_str(), R_OK) != 0) return;
+    const auto file = storage::LocalFiles().Open(path);
+    std::string text(2, '\0');
+    file->ReadAt(0, text);
+    if (file->size() > kLargestScript || text == "\177E" || text == "PK") return;
+    text.resize(file->size());
+    file->ReadAt(0, text);
+    texts_ += text + '\n';
+    const std::string_view first_line = std::string_view(text).substr(0, text.find('\n'));
+    const bool has_interpreter = first_line.starts_with("#!");
+    if (has_interpreter) ScanWords(first_line.substr(2), /*is_shell=*/true, /*is_command=*/false);
+    if (path.ends_with(".py") || (has_interpreter && first_line.contains("python"))) {
+      ScanImports(text, storage::ParentPath(path));
+    } else if (path.ends_with("sh") || (has_interpreter && first_line.ends_with("sh"))) {
+      ScanWords(text, /*is_shell=*/true, /*is_command=*/false);
+    }
+  }
+
+  void ScanImports(std::string_view source, const std::string& folder) {
+    if (top_folder_.empty()) top_folder_ = folder;
+    for (std::string_view line : absl::StrSplit(source, '\n')) {
+      line = absl::StripLeadingAsciiWhitespace(line);
+      if (!line.starts_with("import ") && !line.starts_with("from ")) continue;
+      const std::vector<std::string> words = Words(line);
+      for (const std::string& start : std::set<std::string>{folder, top_folder_, "."}) {
+        for (const std::string& word : words) {
+          AddModule(start, word);
+          if (words[0] == "from" && words.size() > 1) AddModule(start, words[1] + "." + word);
+        }
+      }
+    }
+  }
+
+  void AddVariables() {
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+      const auto [name, value] =
+          std::pair<std::string, std::string>(absl::StrSplit(*entry, absl::MaxSplits('=', 1)));
+      const auto starts = [&](std::string_view start) { return name.starts_with(start); };
+      if (name.empty() || std::ranges::contains(kVolatile, name) ||
+          search_.environment.contains(name))
+        continue;
+      if (std::ranges::any_of(kSettings, starts) || Mentions(texts_, name))
+        found_.variables[name] = value;
+    }
+  }
+
+  Invocation search_;
+  HostProgram found_;
+  std::set<std::string, std::less<>> seen_;
+  std::string texts_;
+  std::string top_folder_;
+};
+
+}  // namespace
+
+HostProgram InspectHostProgram(const std::vector<std::string>& command,
+                               const std::map<std::string, std::string>& environment) {
+  return Inspector(environment).Inspect(command);
+}
+
+}  // namespace joist::workflow

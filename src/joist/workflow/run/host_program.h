@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace joist::workflow {
+
+// What a command that runs on the host draws on, as far as its text shows. An image's id says all
+// of this for a container.
+struct HostProgram {
+  // The program, the scripts that it names, the programs that a shell script names, and the
+  // modules beside a Python script that it imports.
+  std::set<std::string> code;
+  // Other words in the command that may be paths.
+  std::set<std::string> paths;
+  // The inherited variables that any of these mention, and those that change how programs behave.
+  std::map<std::string, std::string> variables;
+};
+
+// `command` still has its placeholders, except in the program's name.
+HostProgram InspectHostProgram(const std::vector<std::string>& command,
+                               const std::map<std::string, std::string>& environment);
+
+}  // namespace joist::workflow
