@@ -66,6 +66,7 @@ class AvroReader final : public RowReader {
         sync_(header.sync),
         end_(range.end) {
     SetSchema(avro_.root().type.schema);
+    if (input_.file() != nullptr) input_.file()->Expect(range.begin, range.end);
     if (input_.file() == nullptr) {
       end_ = range.begin == 0 ? ByteRange().end : 0;
     } else if (range.begin > input_.offset()) {

@@ -49,6 +49,7 @@ LineReader::LineReader(Input input, const LineOptions& options)
       end_(options.range.end) {
   const std::uint64_t begin = options.range.begin;
   if (input_.file() == nullptr || lone_cr_) end_ = begin == 0 ? ByteRange().end : 0;
+  if (begin < end_ && input_.file() != nullptr) input_.file()->Expect(begin, end_);
   if (begin >= end_) {
     end_ = 0;
   } else if (begin > 0) {

@@ -60,6 +60,7 @@ std::vector<std::uint64_t> TfRecordStarts(const std::string& path, std::uint64_t
 TfRecordReader::TfRecordReader(const std::string& path, ByteRange range)
     : input_(path, StartsWithTfRecord), end_(range.end), numbered_(range.begin == 0) {
   if (range.aligned && input_.file() != nullptr) {
+    input_.file()->Expect(range.begin, range.end);
     input_.Seek(range.begin);
   } else {
     end_ = range.begin == 0 ? ByteRange().end : 0;

@@ -108,6 +108,9 @@ std::vector<std::string> ParsePipelineOptions(std::vector<std::string> arguments
     options.memory_limit = ParseMemoryLimit(*limit);
   }
   if (const auto folder = Take(arguments, "temp-folder")) options.temp_folder = *folder;
+  if (options.temp_folder.contains("://")) {
+    throw UsageError("--temp-folder takes a folder on this machine, not " + options.temp_folder);
+  }
   if (const auto dry_run = Take(arguments, "dry-run", /*is_switch=*/true)) {
     options.dry_run = ParseSwitch("dry-run", *dry_run) == "true";
   }

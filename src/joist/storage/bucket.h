@@ -57,6 +57,7 @@ struct Object {
   std::optional<std::uint32_t> crc32c;
   bool gzip_encoded = false;  // Reads give the stored bytes all the same.
   Metadata metadata;
+  std::string content_type;
 };
 
 struct ListQuery {
@@ -74,17 +75,20 @@ struct ListPage {
   std::string next;                  // The next page's token. Empty at the end, and only there.
 };
 
+inline constexpr std::uint64_t kUnknownSize = std::numeric_limits<std::uint64_t>::max();
+
 struct ReadRange {
   std::int64_t generation = 0;  // Zero for whichever is the latest when the first byte comes.
   std::uint64_t offset = 0;
-  std::uint64_t length = std::numeric_limits<std::uint64_t>::max();
+  std::uint64_t length = kUnknownSize;
 };
 
 // What a download has told about its object.
 struct Served {
   std::int64_t generation = 0;
-  std::uint64_t size = 0;  // Of the whole object.
+  std::uint64_t size = 0;  // Of the whole object. kUnknownSize while no reply has stated it.
   bool gzip_encoded = false;
+  std::optional<std::uint32_t> crc32c;  // Of the whole object.
 };
 
 struct WriteOptions {

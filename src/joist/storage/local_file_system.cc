@@ -8,12 +8,12 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
-#include <random>
 
 #include "joist/base/format.h"
 #include "joist/base/units.h"
 #include "joist/storage/descriptor.h"
 #include "joist/storage/path.h"
+#include "joist/storage/unique_name.h"
 
 namespace joist::storage {
 namespace {
@@ -126,10 +126,8 @@ class LocalOutput final : public OutputStream {
 // A hidden name beside `path`, for a file that is removed unless it has been moved away.
 class Draft {
  public:
-  explicit Draft(const std::string& path) {
-    std::random_device random;
-    path_ = JoinPath(ParentPath(path), Formatted(".joist-{:08x}{:08x}", random(), random()));
-  }
+  explicit Draft(const std::string& path)
+      : path_(JoinPath(ParentPath(path), ".joist-" + UniqueName())) {}
   Draft(const Draft&) = delete;
   ~Draft() { unlink(path_.c_str()); }
 
@@ -155,6 +153,13 @@ class LocalFileSystem final : public FileSystem {
  public:
   std::unique_ptr<InputFile> Open(const std::string& path) override {
     return std::make_unique<LocalInput>(path);
+  }
+
+  std::string ReadAll(const std::string& path) override {
+    const LocalInput file(path);
+    std::string contents(file.size(), '\0');
+    contents.resize(file.ReadAt(0, contents));
+    return contents;
   }
 
   std::unique_ptr<OutputStream> Create(const std::string& path, Durability durability) override {
@@ -187,14 +192,15 @@ class LocalFileSystem final : public FileSystem {
     throw SystemError("look at", path, errno);
   }
 
-  std::vector<FileInfo> List(const std::string& folder) override {
+  std::vector<FileInfo> ListStartingWith(const std::string& folder,
+                                         std::string_view stem) override {
     std::vector<FileInfo> entries;
     std::error_code error;
     std::filesystem::directory_iterator entry(folder.empty() ? "." : folder, error);
     for (; !error && entry != std::default_sentinel; entry.increment(error)) {
-      if (auto info = Stat(JoinPath(folder, entry->path().filename().native()))) {
-        entries.push_back(std::move(*info));
-      }
+      const std::string name = entry->path().filename();
+      if (!name.starts_with(stem)) continue;
+      if (auto info = Stat(JoinPath(folder, name))) entries.push_back(std::move(*info));
     }
     if (error && error.value() != ENOENT && error.value() != ENOTDIR) {
       throw SystemError("list", folder, error.value());

@@ -45,7 +45,7 @@ OrRejection<std::string> PathOf(std::string_view location, std::string_view fold
   const std::string_view scheme = Scheme(location);
   if (absl::EqualsIgnoreCase(scheme, "file")) return PathOfFileUrl(location);
   if (!scheme.empty() || location.starts_with("data:image/")) {
-    return Reject("bad_url", "images come from HTTP, HTTPS and local files only");
+    return Reject("bad_url", "images come from HTTP, HTTPS, gs:// and local files only");
   }
   return JoinPath(location.starts_with('/') ? "" : folder, location);
 }
@@ -78,6 +78,12 @@ OrRejection<std::string> ReadWhole(const Descriptor& file, const std::string& pa
 }
 
 }  // namespace
+
+std::unexpected<Rejection> OutsideImageRoot(std::string_view path) {
+  return Reject("outside_image_root",
+                Formatted("{} is outside the manifest's folder; pass --image-root {}", path,
+                          ParentPath(path)));
+}
 
 LocalImageReader::LocalImageReader(std::string_view manifest_folder,
                                    const std::vector<std::string>& extra_roots,
@@ -113,11 +119,7 @@ OrRejection<Descriptor> LocalImageReader::Open(const std::string& path) const {
   std::error_code error;
   const std::string real = std::filesystem::weakly_canonical(path, error);
   if (error) return CannotRead(path, error.value());
-  if (!IsUnderRoot(real + '/')) {
-    return Reject("outside_image_root",
-                  Formatted("{} is outside the manifest's folder; pass --image-root {}", real,
-                            ParentPath(real)));
-  }
+  if (!IsUnderRoot(real + '/')) return OutsideImageRoot(real);
   // Past a missing folder, `real` is only tidied: "gone/../link" leaves a link unresolved. So the
   // path is opened as written, which fails in that case and otherwise names the same file.
   if (Descriptor file{open(path.c_str(), kOpenFlags)}) return file;

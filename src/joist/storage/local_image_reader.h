@@ -11,6 +11,9 @@
 
 namespace joist::storage {
 
+// Its detail ends with the flag that would allow `path`.
+std::unexpected<Rejection> OutsideImageRoot(std::string_view path);
+
 // Reads the local files that one manifest names. Manifests come from the web, so a file has to lie
 // under the manifest's folder or an extra root, once links and ".." are resolved. Thread-safe.
 class LocalImageReader {

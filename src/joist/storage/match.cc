@@ -12,6 +12,7 @@
 #include "joist/base/format.h"
 #include "joist/storage/file_system.h"
 #include "joist/storage/local_file_system.h"
+#include "joist/storage/parallel.h"
 #include "joist/storage/path.h"
 
 namespace joist::storage {
@@ -64,9 +65,10 @@ class Matcher {
 
   void AddTree(const std::string& folder) {
     if (!FirstVisit(folder, "")) return;
-    for (const FileInfo& entry : files_.List(folder)) {
-      const char first = BaseName(entry.path).front();
-      if (first == '.' || first == '_') continue;
+    std::vector<FileInfo> entries = Entries(folder);
+    std::erase_if(entries, [](const FileInfo& entry) { return StartsWithAny(entry, "._"); });
+    ListAhead(entries);
+    for (const FileInfo& entry : entries) {
       if (entry.is_folder) AddTree(entry.path);
       AddFile(entry);
     }
@@ -97,7 +99,7 @@ class Matcher {
 
  private:
   void AddNamed(const std::string& folder, const std::string& name, const std::string& rest) {
-    for (const FileInfo& entry : files_.List(folder)) {
+    for (const FileInfo& entry : Entries(folder, name.substr(0, name.find_first_of("*?[\\")))) {
       const std::string base = BaseName(entry.path);
       if (base != name && fnmatch(name.c_str(), base.c_str(), FNM_PERIOD) != 0) continue;
       if (rest.empty()) {
@@ -110,12 +112,36 @@ class Matcher {
 
   void AddAtAnyDepth(const std::string& folder, const std::string& pattern) {
     if (!FirstVisit(folder, pattern)) return;
+    std::vector<FileInfo> entries = Entries(folder);
+    listed_[JoinPath(folder, "")] = entries;
     AddGlob(folder, pattern);
-    for (const FileInfo& entry : files_.List(folder)) {
-      if (entry.is_folder && !BaseName(entry.path).starts_with('.')) {
-        AddAtAnyDepth(entry.path, pattern);
-      }
+    listed_.erase(JoinPath(folder, ""));
+    std::erase_if(entries, [](const FileInfo& entry) { return StartsWithAny(entry, "."); });
+    ListAhead(entries);
+    for (const FileInfo& entry : entries) {
+      if (entry.is_folder) AddAtAnyDepth(entry.path, pattern);
     }
+  }
+
+  static bool StartsWithAny(const FileInfo& entry, std::string_view marks) {
+    return marks.contains(BaseName(entry.path).front());
+  }
+
+  // At least the entries whose names start with `stem`.
+  std::vector<FileInfo> Entries(const std::string& folder, std::string_view stem = "") {
+    auto known = listed_.extract(JoinPath(folder, ""));
+    return known ? std::move(known.mapped()) : files_.ListStartingWith(folder, stem);
+  }
+
+  // Lists the folders among `entries` side by side, where waiting for each in turn would be slow.
+  void ListAhead(std::span<const FileInfo> entries) {
+    if (entries.empty() || CallsAtOnce(entries.front().path) == 1) return;
+    std::vector<decltype(listed_)::iterator> folders;
+    for (const FileInfo& entry : entries) {
+      if (entry.is_folder) folders.push_back(listed_.try_emplace(JoinPath(entry.path, "")).first);
+    }
+    InParallel(folders.size(), CallsAtOnce(entries.front().path),
+               [&](std::size_t i) { folders[i]->second = files_.List(folders[i]->first); });
   }
 
   // Links can lead to a folder twice, or in a circle.
@@ -125,6 +151,7 @@ class Matcher {
 
   FileSystem& files_;
   std::map<std::string, FileInfo> found_;
+  std::map<std::string, std::vector<FileInfo>> listed_;  // And not yet asked for.
   std::set<std::pair<std::string, std::string>> visited_;
 };
 

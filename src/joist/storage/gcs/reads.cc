@@ -18,7 +18,7 @@ using Kind = BucketError::Kind;
 // A download that stalls is usually quick on a new connection. The wait doubles with each attempt.
 constexpr std::chrono::seconds kFirstPatience{3};
 constexpr std::chrono::seconds kLastPatience{48};
-constexpr std::uint64_t kUnknown = std::numeric_limits<std::uint64_t>::max();
+constexpr std::uint64_t kUnknown = kUnknownSize;
 
 Kind KindOf(const Outcome& outcome) {
   const int status = outcome.reply.status;
@@ -112,8 +112,8 @@ class Transfer {
     if (served_.size == kUnknown)
       served_.size = NumberAfter(head["x-goog-stored-content-length"], "");
     if (at_ > next_) throw Failure(Kind::kDamaged, "read", path_, "another range came: " + extent);
-    if (first_ == 0 && next_ == 0 && end_ >= served_.size)
-      expected_crc_ = CrcIn(head["x-goog-hash"]);
+    served_.crc32c = CrcIn(head["x-goog-hash"]);
+    if (first_ == 0 && next_ == 0 && end_ >= served_.size) expected_crc_ = served_.crc32c;
   }
 
   static std::optional<std::uint32_t> CrcIn(std::string_view hashes) {

@@ -39,6 +39,8 @@ Object ReadObject(simdjson::ondemand::object fields) {
       object.updated_nanos = Nanos(held);
     } else if (key == "crc32c") {
       object.crc32c = DecodeCrc32c(held);
+    } else if (key == "contentType") {
+      object.content_type = std::string_view(held);
     } else if (key == "contentEncoding") {
       object.gzip_encoded = std::string_view(held) == "gzip";
     } else if (key == "metadata") {

@@ -11,7 +11,7 @@ namespace joist::storage::gcs {
 
 // What the JSON API is asked to tell of an object.
 inline constexpr std::string_view kObjectFields =
-    "name,size,generation,metageneration,updated,crc32c,contentEncoding,metadata";
+    "name,size,generation,metageneration,updated,crc32c,contentType,contentEncoding,metadata";
 
 // Both give nullopt for text that is not the JSON that they expect.
 std::optional<Object> ParseObject(std::string json);

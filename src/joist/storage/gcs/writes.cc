@@ -60,7 +60,8 @@ Object ToObject(const api::ObjectMetadata& stored) {
           .updated_nanos = std::chrono::nanoseconds(stored.updated().time_since_epoch()).count(),
           .crc32c = DecodeCrc32c(stored.crc32c()),
           .gzip_encoded = stored.content_encoding() == "gzip",
-          .metadata = {stored.metadata().begin(), stored.metadata().end()}};
+          .metadata = {stored.metadata().begin(), stored.metadata().end()},
+          .content_type = stored.content_type()};
 }
 
 template <typename Option>

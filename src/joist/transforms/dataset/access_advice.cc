@@ -16,7 +16,7 @@ constexpr std::string_view kRootFlag = "--image-root ";
 
 std::string ShellWord(const std::string& text) {
   const bool plain = std::ranges::all_of(
-      text, [](char c) { return absl::ascii_isalnum(c) || std::string_view("/._-").contains(c); });
+      text, [](char c) { return absl::ascii_isalnum(c) || std::string_view("/._-:").contains(c); });
   return plain ? text : "'" + absl::StrReplaceAll(text, {{"'", R"('\'')"}}) + "'";
 }
 
@@ -35,11 +35,14 @@ void AccessAdvice::Add(const RejectedRow& row) {
   if (row.cause != kOutsideImageRoot || flag == std::string::npos) return;
   const std::string folder = row.detail.substr(flag + kRootFlag.size());
   if (root_.empty()) root_ = folder;
+  // Two buckets have no folder in common, and "/" is never advised.
   std::string common = root_;
-  while (common.size() > 1 && !(folder + '/').starts_with(common + '/')) {
-    common = storage::ParentPath(common);
+  while (!(folder + '/').starts_with(common + '/')) {
+    const std::string parent = storage::ParentPath(common);
+    if (parent == common) return;
+    common = parent;
   }
-  if (common.size() > 1) root_ = common;
+  root_ = common;
 }
 
 std::string AccessAdvice::Flags() const {

@@ -14,6 +14,7 @@ namespace joist::dataset {
 template <typename Visit>
 void ForEachBlock(const std::string& path, Visit visit) {
   const auto file = storage::FileSystemFor(path).Open(path);
+  file->Expect(0, file->size());
   std::string block(std::min(file->size(), kMiB), '\0');
   for (std::uint64_t at = 0; at < file->size(); at += block.size()) {
     visit(std::string_view(block).substr(0, file->ReadAt(at, block)));

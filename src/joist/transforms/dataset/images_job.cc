@@ -52,7 +52,8 @@ PipelineOptions WithJobDefaults(PipelineOptions options, const Layout& layout) {
     options.memory_per_thread = kMemoryPerThread;
   }
   // The plan is as large as the manifests, and the output's disk is the one known to have room.
-  if (options.temp_folder.empty() && !options.dry_run && options.runner == RunnerKind::kEmbedded) {
+  if (options.temp_folder.empty() && !options.dry_run && options.runner == RunnerKind::kEmbedded &&
+      !storage::IsBucketPath(layout.folder())) {
     options.temp_folder = layout.scratch();
   }
   return options;

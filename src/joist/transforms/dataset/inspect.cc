@@ -1,7 +1,9 @@
 #include "joist/transforms/dataset/inspect.h"
 
 #include <algorithm>
+#include <functional>
 #include <mutex>
+#include <ranges>
 
 #include "joist/base/byte_budget.h"
 #include "joist/base/digest.h"
@@ -12,6 +14,7 @@
 #include "joist/formats/table.h"
 #include "joist/image/image.h"
 #include "joist/storage/file_system.h"
+#include "joist/storage/parallel.h"
 #include "joist/storage/path.h"
 #include "joist/transforms/dataset/blocks.h"
 #include "joist/transforms/dataset/shard_reader.h"
@@ -26,11 +29,18 @@ std::optional<storage::FileInfo> Stat(const std::string& path) {
   return storage::FileSystemFor(path).Stat(path);
 }
 
-std::vector<std::string> FilesOf(const std::string& shard) {
-  if (!Stat(storage::JoinPath(shard, kFolderIndex))) return {shard};
-  std::vector<std::string> files = FilesOfFolderShard(shard);
-  for (std::string& file : files) file = storage::JoinPath(shard, file);
-  return files;
+// Hands over a shard's bytes in the order that its checksum covers them.
+void ForEachBlockOfShard(const std::string& shard,
+                         const std::function<void(std::string_view)>& visit) {
+  if (!Stat(storage::JoinPath(shard, kFolderIndex))) return ForEachBlock(shard, visit);
+  const int at_once = storage::CallsAtOnce(shard);
+  for (const auto names : FilesOfFolderShard(shard) | std::views::chunk(at_once)) {
+    std::vector<std::string> files(names.size());
+    storage::InParallel(files.size(), at_once, [&](std::size_t i) {
+      files[i] = storage::ReadFile(storage::JoinPath(shard, names[i]));
+    });
+    std::ranges::for_each(files, visit);
+  }
 }
 
 Json DescribeImage(const std::string& bytes) {
@@ -103,12 +113,10 @@ class Inspector {
         Report(Formatted("{} holds {} samples, not {}", path, samples, expected->samples));
       }
       Digest digest(Digest::Kind::kSha256);
-      for (const std::string& file : FilesOf(path)) {
-        ForEachBlock(file, [&](std::string_view block) {
-          digest.Add(block);
-          result_.bytes += std::ssize(block);
-        });
-      }
+      ForEachBlockOfShard(path, [&](std::string_view block) {
+        digest.Add(block);
+        result_.bytes += std::ssize(block);
+      });
       if (expected != nullptr && digest.Finish() != expected->sha256) {
         Report(path + " does not have the checksum that the summary records");
       }

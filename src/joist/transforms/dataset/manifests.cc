@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "joist/base/error.h"
@@ -28,11 +29,15 @@ bool IsPartOfDataset(const std::string& file, const std::string& output) {
          file == layout.rejected() || file == layout.summary() || file == layout.report();
 }
 
-// Whether a file is a shard of any dataset, or lies in one.
-bool IsInShard(const std::string& file) {
+// Whether a file is a shard of any dataset, or lies in one. Each folder is asked about once.
+bool IsInShard(const std::string& file, std::map<std::string, bool>& is_dataset) {
   const std::size_t shard = file.rfind("/" + std::string(kShardPrefix));
   if (shard == std::string::npos) return false;
-  return storage::FileSystemFor(file).Stat(Layout(file.substr(0, shard + 1)).job()).has_value();
+  const auto [folder, is_new] = is_dataset.try_emplace(file.substr(0, shard + 1));
+  if (is_new) {
+    folder->second = storage::FileSystemFor(file).Stat(Layout(folder->first).job()).has_value();
+  }
+  return folder->second;
 }
 
 bool IsNamedLikeManifest(const std::string& file) {
@@ -46,10 +51,11 @@ std::vector<std::string> Expand(const std::string& pattern, const std::string& o
   const bool is_folder = named && named->is_folder;
   std::vector<std::string> manifests;
   std::vector<std::string> shards;
+  std::map<std::string, bool> is_dataset;
   for (const storage::FileInfo& match : storage::Match(pattern)) {
     const std::string file = Locate(match.path);
     if (IsPartOfDataset(file, output) || (is_folder && !IsNamedLikeManifest(file))) continue;
-    (IsInShard(file) ? shards : manifests).push_back(file);
+    (IsInShard(file, is_dataset) ? shards : manifests).push_back(file);
   }
   return manifests.empty() ? shards : manifests;
 }

@@ -8,6 +8,7 @@
 #include "joist/base/error.h"
 #include "joist/base/format.h"
 #include "joist/base/log.h"
+#include "joist/storage/parallel.h"
 #include "joist/storage/path.h"
 
 namespace joist::dataset {
@@ -58,11 +59,11 @@ OutputFolder::OutputFolder(Layout layout, const JobRecord& job, bool overwrite)
   files_.MakeFolders(layout_.scratch());
 
   std::vector<Receipt> receipts = ReadReceipts(layout_);
-  for (const Receipt& receipt : receipts) FinishRename(layout_, receipt);
+  ForEach(receipts, [&](std::size_t i) { FinishRename(layout_, receipts[i]); });
   const bool start_again = overwrite || MustStartAgain(job, receipts);
   RefuseStrangers(receipts);
   if (start_again) {
-    for (const Receipt& receipt : receipts) RefuseStrangersIn(receipt);
+    ForEach(receipts, [&](std::size_t i) { RefuseStrangersIn(receipts[i]); });
     MarkUnfinished();
     // Latest first, so that a crash here leaves a dataset that can be resumed.
     for (const Receipt& receipt : receipts | std::views::reverse) DeleteShard(receipt);
@@ -82,6 +83,11 @@ OutputFolder::~OutputFolder() {
   } catch (const Error& error) {
     Warn(error.what());
   }
+}
+
+void OutputFolder::ForEach(const std::vector<Receipt>& receipts,
+                           const std::function<void(std::size_t)>& visit) const {
+  storage::InParallel(receipts.size(), storage::CallsAtOnce(layout_.folder()), visit);
 }
 
 void OutputFolder::MarkUnfinished() const {
@@ -139,21 +145,30 @@ std::optional<std::int64_t> OutputFolder::SizeOfShard(const std::string& path) c
 }
 
 void OutputFolder::DeleteShard(const Receipt& receipt) const {
-  if (!receipt.name.empty() && files_.Stat(layout_.Path(receipt.name))) {
-    // A folder takes many steps to delete, and must not bear its name while half gone.
-    const std::string trash = storage::JoinPath(layout_.scratch(), receipt.name);
-    files_.Rename(layout_.Path(receipt.name), trash);
-    files_.Remove(trash);
+  std::string shard = layout_.Path(receipt.name);
+  if (const auto info = receipt.name.empty() ? std::nullopt : files_.Stat(shard)) {
+    // A folder takes many steps to delete, and must not pass for a shard while half gone.
+    if (!storage::IsBucketPath(shard)) {
+      const std::string trash = storage::JoinPath(layout_.scratch(), receipt.name);
+      files_.Rename(std::exchange(shard, trash), trash);
+    } else if (info->is_folder) {
+      files_.Remove(storage::JoinPath(shard, kFolderIndex));
+    }
+    files_.Remove(shard);
   }
   files_.Remove(layout_.Receipt(receipt.shard));
 }
 
 void OutputFolder::DropDamagedShards(std::vector<Receipt>& receipts) {
   const std::int64_t latest_round = LatestRound(receipts).number;
+  std::vector<std::optional<std::int64_t>> sizes(receipts.size());
+  ForEach(receipts, [&](std::size_t i) {
+    if (!receipts[i].name.empty()) sizes[i] = SizeOfShard(layout_.Path(receipts[i].name));
+  });
   std::erase_if(receipts, [&](const Receipt& receipt) {
     if (receipt.name.empty()) return false;
     const std::string path = layout_.Path(receipt.name);
-    const std::optional<std::int64_t> size = SizeOfShard(path);
+    const std::optional<std::int64_t> size = sizes[&receipt - receipts.data()];
     if (size == receipt.bytes) return false;
     const std::string fault = path + (size ? " has changed size" : " is missing");
     if (receipt.round != latest_round) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -38,6 +39,9 @@ class OutputFolder {
   bool lost_a_round() const { return lost_a_round_; }
 
  private:
+  // Visits each index, side by side in a bucket.
+  void ForEach(const std::vector<Receipt>& receipts,
+               const std::function<void(std::size_t)>& visit) const;
   bool MustStartAgain(const JobRecord& job, const std::vector<Receipt>& receipts) const;
   void RefuseStrangers(const std::vector<Receipt>& receipts) const;
   void RefuseStrangersIn(const Receipt& receipt) const;

@@ -4,6 +4,7 @@
 
 #include "joist/base/error.h"
 #include "joist/storage/file_system.h"
+#include "joist/storage/parallel.h"
 #include "joist/transforms/dataset/stored_json.h"
 
 namespace joist::dataset {
@@ -28,18 +29,19 @@ void FinishRename(const Layout& layout, const Receipt& receipt) {
 }
 
 std::vector<Receipt> ReadReceipts(const Layout& layout) {
-  std::vector<Receipt> receipts;
-  for (const storage::FileInfo& file :
-       storage::FileSystemFor(layout.folder()).List(layout.journal())) {
-    if (!file.path.ends_with(".receipt")) continue;
-    ReadDocument(file.path, [&](const Json& document) { receipts.push_back(document); });
+  std::vector<storage::FileInfo> files =
+      storage::FileSystemFor(layout.folder()).List(layout.journal());
+  std::erase_if(files, [](const auto& file) { return !file.path.ends_with(".receipt"); });
+  std::vector<Receipt> receipts(files.size());
+  storage::InParallel(files.size(), storage::CallsAtOnce(layout.folder()), [&](std::size_t i) {
+    Receipt& receipt = receipts[i];
+    ReadDocument(files[i].path, [&](const Json& document) { document.get_to(receipt); });
     // These become paths to rename and delete, and a dataset may come from anywhere.
-    const Receipt& receipt = receipts.back();
     if ((receipt.name + receipt.attempt).contains('/') ||
         !(receipt.name.empty() || receipt.name.starts_with(kShardPrefix))) {
-      throw Error(file.path + " is damaged", {.cause = "it names a file that is not a shard"});
+      throw Error(files[i].path + " is damaged", {.cause = "it names a file that is not a shard"});
     }
-  }
+  });
   std::ranges::sort(receipts, {}, &Receipt::shard);
   return receipts;
 }

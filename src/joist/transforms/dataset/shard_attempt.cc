@@ -1,23 +1,14 @@
 #include "joist/transforms/dataset/shard_attempt.h"
 
 #include <algorithm>
-#include <random>
 
 #include "joist/base/error.h"
-#include "joist/base/format.h"
 #include "joist/base/log.h"
 #include "joist/model/time.h"
 #include "joist/storage/file_system.h"
+#include "joist/storage/unique_name.h"
 
 namespace joist::dataset {
-namespace {
-
-std::string UniqueName() {
-  std::random_device random;
-  return Formatted("{:08x}{:08x}", random(), random());
-}
-
-}  // namespace
 
 ShardAttempt::ShardAttempt(Layout layout, ShardFormat format, const ShardPlan& plan,
                            std::int64_t started_millis)
@@ -26,7 +17,7 @@ ShardAttempt::ShardAttempt(Layout layout, ShardFormat format, const ShardPlan& p
       receipt_{.shard = plan.number,
                .round = plan.round,
                .last = plan.last,
-               .attempt = UniqueName(),
+               .attempt = storage::UniqueName(),
                .started_millis = started_millis},
       rows_left_(plan.rows) {
   if (plan.unlicensed > 0) receipt_.filtered[std::string(kUnlicensed)] = plan.unlicensed;

@@ -10,6 +10,7 @@
 #include "joist/formats/json.h"
 #include "joist/formats/table.h"
 #include "joist/storage/file_system.h"
+#include "joist/storage/parallel.h"
 #include "joist/storage/path.h"
 #include "joist/transforms/dataset/layout.h"
 
@@ -64,23 +65,43 @@ ShardReader::ShardReader(std::string path) : path_(std::move(path)) {
 }
 
 std::optional<OrRejection<StoredSample>> ShardReader::Next() {
-  const formats::ReadStatus status = rows_->Next(row_);
-  if (status == formats::ReadStatus::kEnd) return std::nullopt;
-  if (status == formats::ReadStatus::kRejected) return std::unexpected(rows_->rejection());
-  return ToSample();
+  if (ahead_.empty()) ReadAhead();
+  if (ahead_.empty()) return std::nullopt;
+  OrRejection<StoredSample> sample = std::move(ahead_.front());
+  ahead_.pop_front();
+  return sample;
 }
 
-OrRejection<StoredSample> ShardReader::ToSample() {
-  StoredSample sample{.fields = Json::object()};
-  for (std::size_t i = 0; i < row_.size(); ++i) AddField(row_.schema()[i], row_[i], sample);
-  if (format_ == "files") {
-    try {
-      const std::string name = storage::BaseName(row_["file_name"].AsString());
-      sample.image = storage::ReadFile(storage::JoinPath(path_, name));
-    } catch (const Error& error) {
-      return Reject("file_not_found", error.message());
+// The images of a folder in a bucket are fetched several at a time.
+void ShardReader::ReadAhead() {
+  const bool is_folder = format_ == "files";
+  const int count = is_folder ? storage::CallsAtOnce(path_) : 1;
+  while (!ended_ && std::ssize(ahead_) < count) {
+    const formats::ReadStatus status = rows_->Next(row_);
+    ended_ = status == formats::ReadStatus::kEnd;
+    if (status == formats::ReadStatus::kRecord) ahead_.emplace_back(ToSample());
+    if (status == formats::ReadStatus::kRejected) {
+      ahead_.emplace_back(std::unexpected(rows_->rejection()));
     }
   }
+  if (!is_folder) return;
+  storage::InParallel(ahead_.size(), count, [&](std::size_t i) {
+    OrRejection<StoredSample>& sample = ahead_[i];
+    if (!sample) return;
+    const Json name = sample->fields.value("file_name", Json());
+    try {
+      if (!name.is_string()) throw Error("the row has no file_name");
+      sample->image =
+          storage::ReadFile(storage::JoinPath(path_, storage::BaseName(name.get<std::string>())));
+    } catch (const Error& error) {
+      sample = Reject("file_not_found", error.message());
+    }
+  });
+}
+
+StoredSample ShardReader::ToSample() {
+  StoredSample sample{.fields = Json::object()};
+  for (std::size_t i = 0; i < row_.size(); ++i) AddField(row_.schema()[i], row_[i], sample);
   return sample;
 }
 

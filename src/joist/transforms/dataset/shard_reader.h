@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -30,13 +31,16 @@ class ShardReader {
   std::optional<OrRejection<StoredSample>> Next();
 
  private:
-  OrRejection<StoredSample> ToSample();
+  void ReadAhead();
+  StoredSample ToSample();
   void AddField(const Field& field, Value& value, StoredSample& sample) const;
 
   std::string path_;
   std::string format_;
   std::unique_ptr<formats::RowReader> rows_;
   Row row_;
+  bool ended_ = false;
+  std::deque<OrRejection<StoredSample>> ahead_;
 };
 
 // The names in a shard that is a folder: its images in order, then its index.

@@ -13,7 +13,7 @@
 #include "joist/formats/tfrecord.h"
 #include "joist/formats/webdataset.h"
 #include "joist/storage/file_system.h"
-#include "joist/storage/path.h"
+#include "joist/storage/folder_writer.h"
 #include "joist/transforms/dataset/planned_row.h"
 
 namespace joist::dataset {
@@ -166,12 +166,9 @@ class HuggingFaceShard : public RecordShard {
 class FolderShard : public ShardWriter {
  public:
   FolderShard(std::string path, const ShardFormat& format)
-      : files_(storage::FileSystemFor(path)),
-        path_(std::move(path)),
+      : files_(std::move(path)),
         extension_(format.image_extension),
-        entry_(ReplaceImage(format.samples, Field{"file_name", {kString}})) {
-    files_.MakeFolders(path_);
-  }
+        entry_(ReplaceImage(format.samples, Field{"file_name", {kString}})) {}
 
   void Write(std::int64_t number, Row& sample) override {
     entry_[kImage] = SampleKey(number) + "." + extension_;
@@ -184,20 +181,17 @@ class FolderShard : public ShardWriter {
 
   ShardFile Finish() override {
     Put(kFolderIndex, index_);
-    files_.Sync(path_);
+    files_.Finish();
     return checksum_.Finish();
   }
 
  private:
   void Put(std::string_view name, std::string_view bytes) {
     checksum_.Add(bytes);
-    const auto file = files_.Create(storage::JoinPath(path_, name), storage::Durability::kNone);
-    file->Write(bytes);
-    file->Close();
+    files_.Put(name, bytes);
   }
 
-  storage::FileSystem& files_;
-  std::string path_;
+  storage::FolderWriter files_;
   std::string extension_;
   Row entry_;
   std::string index_;

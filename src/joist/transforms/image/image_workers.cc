@@ -21,6 +21,8 @@ constexpr std::size_t kWakeBytes = 512 * kKiB;
 // More than this for each thread only lengthens the queue in front of the decoders.
 constexpr std::size_t kDownloadBytesPerThread = 32 * kMiB;
 
+constexpr int kMaxBucketThreads = 256;
+
 }  // namespace
 
 struct ImageWorkers::Orders::Inbox {
@@ -46,6 +48,21 @@ struct ImageWorkers::Orders::Inbox {
 
 // What the pool does for one request.
 struct ImageWorkers::Orders::Task {
+  void Post(OrRejection<storage::Body> body) const {
+    workers->pool_.Post([task = *this, body = std::move(body)] mutable {
+      task.Run([&] { return std::move(body); });
+    });
+  }
+
+  void FetchObject(const storage::BucketImageReader& reader, std::string_view path) const {
+    if (inbox->cancelled) return;
+    try {
+      Post(reader.Read(path, workers->download_budget_));
+    } catch (const std::exception& error) {
+      Post(std::unexpected(Rejection{"processing_failed", error.what(), true}));
+    }
+  }
+
   // `fetch` gives the bytes, which are dropped before any wait for room for the result.
   template <typename Fetch>
   void Run(Fetch fetch) const {
@@ -97,19 +114,25 @@ void ImageWorkers::Orders::Submit(std::size_t ticket, const Request& request) {
   }
   Task task{&workers_, inbox_, ticket, Clock::now(), request.md5, request.sha256};
   if (storage::IsHttpUrl(request.location)) {
-    downloads_.Submit(request.location, [task = std::move(task)](auto body) {
-      task.workers->pool_.Post(
-          [task, body = std::move(body)] mutable { task.Run([&] { return std::move(body); }); });
-    });
+    downloads_.Submit(request.location,
+                      [task = std::move(task)](auto body) { task.Post(std::move(body)); });
     return;
   }
-  workers_.pool_.Post([task = std::move(task), &reader = workers_.ReaderFor(request.folder),
-                       path = std::string(request.location)] {
-    task.Run([&] {
-      return reader.Read(path).transform(
-          [](std::string bytes) { return storage::Body{.in_memory = std::move(bytes)}; });
-    });
-  });
+  const Readers& readers = workers_.ReadersFor(request.folder);
+  if (readers.bucket.Serves(request.location)) {
+    workers_.BucketPool().Post(
+        [task = std::move(task), &reader = readers.bucket, path = std::string(request.location)] {
+          task.FetchObject(reader, path);
+        });
+    return;
+  }
+  workers_.pool_.Post(
+      [task = std::move(task), &reader = readers.local, path = std::string(request.location)] {
+        task.Run([&] {
+          return reader.Read(path).transform(
+              [](std::string bytes) { return storage::Body{.in_memory = std::move(bytes)}; });
+        });
+      });
 }
 
 std::vector<ImageWorkers::Result> ImageWorkers::Orders::Collect(
@@ -128,10 +151,18 @@ ImageWorkers::ImageWorkers(Options options)
       result_budget_(options_.memory_limit / 16),
       downloader_(options_.download, download_budget_),
       pool_(options_.threads) {
-  ReaderFor(".");  // Checks the roots.
+  ReadersFor(".");  // Checks the roots.
 }
 
-const storage::LocalImageReader& ImageWorkers::ReaderFor(std::string_view folder) {
+ThreadPool& ImageWorkers::BucketPool() {
+  std::call_once(bucket_pool_started_, [this] {
+    bucket_pool_ =
+        std::make_unique<ThreadPool>(std::min(options_.download.per_host, kMaxBucketThreads));
+  });
+  return *bucket_pool_;
+}
+
+const ImageWorkers::Readers& ImageWorkers::ReadersFor(std::string_view folder) {
   const std::scoped_lock lock(readers_mutex_);
   if (const auto known = readers_.find(folder); known != readers_.end()) return known->second;
   return readers_.try_emplace(std::string(folder), folder, options_.image_roots).first->second;

@@ -13,6 +13,7 @@
 #include "joist/base/rejection.h"
 #include "joist/base/thread_pool.h"
 #include "joist/image/image.h"
+#include "joist/storage/bucket_image_reader.h"
 #include "joist/storage/downloader.h"
 #include "joist/storage/local_image_reader.h"
 
@@ -33,7 +34,7 @@ class ImageWorkers {
 
   struct Request {
     std::string_view location;  // A URL or a path.
-    std::string_view folder;    // Where a relative path starts, and local files may lie.
+    std::string_view folder;    // Where a relative path starts, and files and objects may lie.
     bool md5 = false;
     bool sha256 = false;
   };
@@ -75,15 +76,29 @@ class ImageWorkers {
   bool HasIdleThread() const { return pool_.HasIdleThread(); }
 
  private:
-  const storage::LocalImageReader& ReaderFor(std::string_view folder);
+  // For the manifests of one folder.
+  struct Readers {
+    Readers(std::string_view folder, const std::vector<std::string>& roots)
+        : local(folder, roots), bucket(folder, roots) {}
+
+    storage::LocalImageReader local;
+    storage::BucketImageReader bucket;
+  };
+
+  const Readers& ReadersFor(std::string_view folder);
+  // Threads that wait for buckets, started by the first image that is in one.
+  ThreadPool& BucketPool();
 
   const Options options_;
   ByteBudget download_budget_;
   ByteBudget result_budget_;
   std::mutex readers_mutex_;
-  std::map<std::string, storage::LocalImageReader, std::less<>> readers_;
+  std::map<std::string, Readers, std::less<>> readers_;
   storage::Downloader downloader_;
-  ThreadPool pool_;  // Last, so that its tasks end before what they use.
+  // Last, so that their tasks end before what they use.
+  ThreadPool pool_;
+  std::once_flag bucket_pool_started_;
+  std::unique_ptr<ThreadPool> bucket_pool_;
 };
 
 }  // namespace joist

@@ -5,6 +5,7 @@
 #include "joist/base/format.h"
 #include "joist/base/units.h"
 #include "joist/formats/compression.h"
+#include "joist/storage/path.h"
 #include "joist/transforms/core/create.h"
 
 namespace joist::internal {
@@ -27,10 +28,18 @@ ReadInput InputOf(const PCollection<SourceFile>& files, const std::string& patte
   return {files, {}, keep_errors};
 }
 
+storage::GenerationPin Pin(const SourceFile& file) {
+  return storage::GenerationPin({.path = file.path,
+                                 .size = static_cast<std::uint64_t>(file.size),
+                                 .generation = file.generation});
+}
+
 std::int64_t PieceBytes(const SourceFile& file, const Context& context) {
   constexpr std::int64_t kPiecesPerThread = 16;
   if (formats::CompressionFromName(file.path) != formats::Compression::kNone) return file.size + 1;
-  return std::clamp<std::int64_t>(file.size / (kPiecesPerThread * context.threads()), kMiB,
+  // Each piece of an object starts with a wait.
+  const std::int64_t least = storage::IsBucketPath(file.path) ? 16 * kMiB : kMiB;
+  return std::clamp<std::int64_t>(file.size / (kPiecesPerThread * context.threads()), least,
                                   64 * kMiB);
 }
 

@@ -13,6 +13,7 @@
 #include "joist/exec/context.h"
 #include "joist/exec/output.h"
 #include "joist/exec/tracker.h"
+#include "joist/storage/file_system.h"
 #include "joist/transforms/io/files.h"
 
 namespace joist {
@@ -39,6 +40,9 @@ struct ReadInput {
 ReadInput InputOf(Pipeline& pipeline, const std::string& pattern, bool keep_errors);
 ReadInput InputOf(const PCollection<SourceFile>& files, const std::string& pattern,
                   bool keep_errors);
+
+// While this lasts, opening the file gives the generation that was listed.
+storage::GenerationPin Pin(const SourceFile& file);
 
 // How many bytes of a file one call reads: enough pieces to keep all threads busy to the end.
 std::int64_t PieceBytes(const SourceFile& file, const Context& context);

@@ -31,7 +31,7 @@ struct WatchFn {
           Warn(Formatted("{} changed after it was read, and is not read again", file.path));
         }
       } else if (IsSettled(file, now)) {
-        out.At(now, {file.path, size});
+        out.At(now, {file.path, size, file.generation});
       } else {
         continue;
       }
@@ -56,7 +56,8 @@ std::vector<SourceFile> ListFiles(Pipeline& pipeline, const std::string& pattern
   return pipeline.Once("files of " + pattern, [&] {
     std::vector<SourceFile> files;
     for (storage::FileInfo& file : storage::Match(pattern)) {
-      files.push_back({std::move(file.path), static_cast<std::int64_t>(file.size)});
+      files.push_back(
+          {std::move(file.path), static_cast<std::int64_t>(file.size), file.generation});
     }
     return files;
   });

@@ -17,8 +17,9 @@ struct SourceFile {
 
   std::string path;
   std::int64_t size = 0;
+  std::int64_t generation = 0;  // Of an object in a bucket: readers take no other.
 };
-JOIST_SCHEMA(SourceFile, path, size);
+JOIST_SCHEMA(SourceFile, path, size, generation);
 
 // The files that a path, folder or glob names now. Throws UsageError when there are none.
 std::vector<SourceFile> ListFiles(Pipeline& pipeline, const std::string& pattern);

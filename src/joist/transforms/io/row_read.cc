@@ -26,6 +26,7 @@ void RowSource::Resolve(const ReadInput& input) {
   schema_ = pipeline.Once(pipeline.scope() + " schema", [&] {
     Schema schema;
     for (const SourceFile& file : input.listed) {
+      const auto pin = Pin(file);
       const auto reader = format_.open(file.path, options_);
       schema = reader->schema();
       Row row;
@@ -46,6 +47,7 @@ std::vector<OffsetRange> RowSource::Split(const SourceFile& file, const Context&
   if (format_.starts == nullptr) return whole.Split(piece);
   std::vector<OffsetRange> pieces = {whole};
   if (file.size <= piece || context.threads() == 1) return pieces;
+  const auto pin = Pin(file);
   for (const std::int64_t start : format_.starts(file.path, options_, piece)) {
     if (start >= file.size) break;
     pieces.back().end = start;
@@ -60,6 +62,7 @@ std::unique_ptr<formats::RowReader> RowSource::Open(const SourceFile& file,
   options.range = {.begin = static_cast<std::uint64_t>(range.begin),
                    .end = static_cast<std::uint64_t>(range.end),
                    .aligned = format_.starts != nullptr};
+  const auto pin = Pin(file);
   return format_.open(file.path, options);
 }
 

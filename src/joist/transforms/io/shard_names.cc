@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <optional>
-#include <random>
 #include <utility>
 
 #include "joist/base/error.h"
 #include "joist/base/format.h"
 #include "joist/storage/path.h"
+#include "joist/storage/unique_name.h"
 
 namespace joist::internal {
 namespace {
@@ -46,10 +46,16 @@ std::optional<std::string_view> LabelOf(std::string_view name, std::string_view 
   return numbered && IsLabel(name) ? std::optional(name) : std::nullopt;
 }
 
+// After the bare name of a bucket, a shard's number would name another bucket.
+bool NamesOnlyAFolder(const std::string& prefix) {
+  return prefix.ends_with('/') ||
+         (storage::IsBucketPath(prefix) && storage::BucketPath(prefix).name.empty());
+}
+
 }  // namespace
 
 ShardNames::ShardNames(const std::string& prefix, std::string suffix)
-    : prefix_(prefix.ends_with('/') ? prefix + "part" : prefix),
+    : prefix_(NamesOnlyAFolder(prefix) ? storage::JoinPath(prefix, "part") : prefix),
       folder_(storage::ParentPath(prefix_)),
       stem_(storage::BaseName(prefix_)),
       suffix_(std::move(suffix)) {
@@ -85,7 +91,7 @@ bool ShardNames::IsShard(const std::string& path, std::string_view label) const 
 std::string ShardNames::TemporaryStem() const { return Formatted(".temp-{}{}-", stem_, suffix_); }
 
 std::string ShardNames::NewTemporaryFolder() const {
-  return storage::JoinPath(folder_, TemporaryStem() + UniqueName());
+  return storage::JoinPath(folder_, TemporaryStem() + storage::UniqueName());
 }
 
 bool ShardNames::IsTemporaryFolder(const std::string& path) const {
@@ -93,11 +99,6 @@ bool ShardNames::IsTemporaryFolder(const std::string& path) const {
   const std::string stem = TemporaryStem();
   return name.starts_with(stem) && name.size() == stem.size() + kUniqueNameSize &&
          name.find_first_not_of("0123456789abcdef", stem.size()) == std::string::npos;
-}
-
-std::string UniqueName() {
-  std::random_device random;
-  return Formatted("{:08x}{:08x}", random(), random());
 }
 
 }  // namespace joist::internal

@@ -38,7 +38,4 @@ class ShardNames {
   std::string suffix_;
 };
 
-// Sixteen random hexadecimal digits.
-std::string UniqueName();
-
 }  // namespace joist::internal

@@ -1,12 +1,15 @@
 #include "joist/transforms/io/sink.h"
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include "joist/formats/compression.h"
+#include "joist/storage/parallel.h"
 #include "joist/storage/path.h"
+#include "joist/storage/unique_name.h"
 #include "joist/transforms/core/create.h"
 #include "joist/transforms/core/window_into.h"
 
@@ -26,11 +29,18 @@ class Publisher {
   // Removes what `stale` picks and what killed runs left behind.
   void Clear(const std::function<bool(const std::string&)>& stale) const {
     const std::string own = storage::BaseName(sink_.temporary_folder);
-    for (const storage::FileInfo& file : files_.List(sink_.names.folder())) {
+    const std::vector<storage::FileInfo> files = files_.List(sink_.names.folder());
+    ForEach(files.size(), [&](std::size_t i) {
+      const storage::FileInfo& file = files[i];
       const bool abandoned =
           sink_.names.IsTemporaryFolder(file.path) && storage::BaseName(file.path) != own;
       if (file.is_folder ? abandoned : stale(file.path)) files_.Remove(file.path);
-    }
+    });
+  }
+
+  // Visits each index, side by side in a bucket.
+  void ForEach(std::size_t count, const std::function<void(std::size_t)>& visit) const {
+    storage::InParallel(count, storage::CallsAtOnce(sink_.temporary_folder), visit);
   }
 
   bool IsPublished(const WrittenShard& shard) const {
@@ -53,21 +63,24 @@ struct FinalizeAllFn {
     const Publisher publisher(*sink);
     const std::vector<WrittenShard> shards = Numbered(written.ToVector());
     std::set<std::string> published;
-    for (const WrittenShard& shard : shards) {
+    std::mutex mutex;
+    publisher.ForEach(shards.size(), [&](std::size_t i) {
+      const WrittenShard& shard = shards[i];
       if (publisher.IsPublished(shard)) {
+        const std::scoped_lock lock(mutex);
         published.insert(storage::BaseName(publisher.FinalPath(shard)));
       } else if (!storage::FileSystemFor(shard.path).Stat(shard.path)) {
         throw Error("the temporary file " + shard.path + " is gone",
                     {.help = "do not run two jobs with the same output at once"});
       }
-    }
+    });
     // The old shards go first, so that a crash cannot leave a set that is complete but mixed.
     publisher.Clear([&](const std::string& path) {
       return sink->names.IsShard(path) && !published.contains(storage::BaseName(path));
     });
-    std::vector<std::string> paths;
-    paths.reserve(shards.size());
-    for (const WrittenShard& shard : shards) paths.push_back(publisher.Publish(shard));
+    std::vector<std::string> paths(shards.size());
+    publisher.ForEach(shards.size(),
+                      [&](std::size_t i) { paths[i] = publisher.Publish(shards[i]); });
     for (const std::string& path : paths) out(path);
   }
 
@@ -124,7 +137,7 @@ std::shared_ptr<const Sink> Sink::Make(Pipeline& pipeline, const std::string& pr
 }
 
 ShardFile::ShardFile(const Sink& sink)
-    : sink_(sink), path_(storage::JoinPath(sink.temporary_folder, UniqueName())) {
+    : sink_(sink), path_(storage::JoinPath(sink.temporary_folder, storage::UniqueName())) {
   storage::FileSystem& files = storage::FileSystemFor(path_);
   files.MakeFolders(sink.temporary_folder);
   out_ = files.Create(path_, storage::Durability::kSynced);

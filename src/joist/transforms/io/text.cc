@@ -19,6 +19,7 @@ struct ReadLinesFn {
   void Process(const SourceFile& file, Tracker<OffsetRange>& tracker, Output<std::string>& out,
                Output<BadRecord>& errors, Context& context) const {
     const auto [begin, end] = tracker.restriction();
+    const auto pin = internal::Pin(file);
     formats::LineReader lines(formats::Input(file.path),
                               {.range = {std::uint64_t(begin), std::uint64_t(end)},
                                .max_line_bytes = options.max_line_bytes});
