@@ -212,7 +212,7 @@ func (n *network) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s settings) deny(c *call) *refusal {
-	if s.Token != "" && c.Header.Get("Authorization") != "Bearer "+s.Token {
+	if s.Token != "" && !strings.HasPrefix(c.Header.Get("Authorization"), "Bearer "+s.Token) {
 		return &refusal{http.StatusUnauthorized, "Invalid Credentials"}
 	}
 	paid := c.op == "chunk" || c.query.Has("userProject") || c.Header.Get("X-Goog-User-Project") != ""

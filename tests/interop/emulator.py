@@ -152,7 +152,7 @@ class Emulator:
         bandwidth       bytes a second for each connection, either way
         page_size       at most so many entries in a page of a listing
         empty_pages     an empty page, with a token, before each real one
-        token           answer 401 without this bearer token
+        token           answer 401 without a bearer token that starts so
         requester_pays  answer 400 without a billing project
         """
         self._send("POST", "/_/configure", settings)

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -81,6 +82,7 @@ struct ReadRange {
   std::int64_t generation = 0;  // Zero for whichever is the latest when the first byte comes.
   std::uint64_t offset = 0;
   std::uint64_t length = kUnknownSize;
+  std::stop_token stop;  // Ends a download that is waiting, with Cancelled, within a second or so.
 };
 
 // What a download has told about its object.

@@ -34,7 +34,8 @@ bool BucketImageReader::Serves(std::string_view location) const {
   return IsBucketPath(relative ? roots_.front() : location);
 }
 
-OrRejection<Body> BucketImageReader::Read(std::string_view location, ByteBudget& budget) const {
+OrRejection<Body> BucketImageReader::Read(std::string_view location, ByteBudget& budget,
+                                          const std::stop_token& stop) const {
   if (location.contains('\0')) return Reject("bad_url", "the path holds a NUL character");
   // A relative path means what it would in a local folder, where "a//b" is "a/b".
   const std::string path = CanonicalPath(
@@ -48,8 +49,9 @@ OrRejection<Body> BucketImageReader::Read(std::string_view location, ByteBudget&
   }
   try {
     Body body;
-    auto bytes = gcs::ReadWhole(gcs::Location::Of(path), max_bytes_,
-                                [&](std::size_t size) { body.lease = budget.Lease(size); });
+    auto bytes = gcs::ReadWhole(
+        gcs::Location::Of(path), max_bytes_,
+        [&](std::size_t size) { body.lease = budget.Lease(size); }, stop);
     if (!bytes) {
       return Reject("too_large", Formatted("{} is over {}", path, FormatBytes(max_bytes_)));
     }

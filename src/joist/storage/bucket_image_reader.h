@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,8 +21,9 @@ class BucketImageReader {
 
   // Whether `location` is a gs:// path, or is relative to a manifest in a bucket.
   bool Serves(std::string_view location) const;
-  // Waits for room in `budget`. The causes are LocalImageReader's.
-  OrRejection<Body> Read(std::string_view location, ByteBudget& budget) const;
+  // Waits for room in `budget`. The causes are LocalImageReader's. Throws Cancelled after `stop`.
+  OrRejection<Body> Read(std::string_view location, ByteBudget& budget,
+                         const std::stop_token& stop = {}) const;
 
  private:
   std::vector<std::string> roots_;  // Canonical, each ending in "/". The manifest's comes first.

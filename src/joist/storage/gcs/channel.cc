@@ -122,7 +122,8 @@ class Channel::Connection {
   }
 
   Outcome Run(const std::string& url, const RestRequest& request, const HeaderList& headers,
-              std::chrono::seconds patience, const Receiver& receiver) {
+              std::chrono::seconds patience, const Receiver& receiver,
+              const std::stop_token& stop) {
     Set(CURLOPT_URL, url.c_str());
     Set(CURLOPT_HTTPHEADER, headers.get());
     if (request.method == "GET" || (request.method == "DELETE" && request.body.empty())) {
@@ -134,7 +135,7 @@ class Channel::Connection {
     Set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
     // When a kept connection dies without a reply, libcurl sends the request again by itself.
     Set(CURLOPT_FRESH_CONNECT, static_cast<long>(request.method == "POST" && !request.repeatable));
-    now_ = {.receiver = &receiver, .patience = patience, .last_moved = Clock::now()};
+    now_ = {.receiver = &receiver, .stop = stop, .patience = patience, .last_moved = Clock::now()};
     const CURLcode code = curl_easy_perform(curl_.get());
     if (now_.thrown) std::rethrow_exception(now_.thrown);
 
@@ -156,6 +157,7 @@ class Channel::Connection {
  private:
   struct Progress {
     const Receiver* receiver = nullptr;
+    std::stop_token stop;
     std::chrono::seconds patience{};
     Clock::time_point last_moved;
     curl_off_t moved = 0;
@@ -203,7 +205,7 @@ class Channel::Connection {
       now.last_moved = Clock::now();
       return 0;
     }
-    return Clock::now() - now.last_moved > now.patience ? 1 : 0;
+    return now.stop.stop_requested() || Clock::now() - now.last_moved > now.patience ? 1 : 0;
   }
 
   std::array<char, CURL_ERROR_SIZE> message_{};
@@ -227,7 +229,7 @@ std::unique_ptr<Channel::Connection> Channel::TakeConnection() {
 }
 
 Outcome Channel::Attempt(const RestRequest& request, std::chrono::seconds patience,
-                         const Receiver& receiver) {
+                         const Receiver& receiver, const std::stop_token& stop) {
   HeaderList headers;
   headers.Add(authorizer_.Header());
   headers.Add("Expect:");
@@ -236,7 +238,7 @@ Outcome Channel::Attempt(const RestRequest& request, std::chrono::seconds patien
 
   std::unique_ptr<Connection> connection = TakeConnection();
   Outcome outcome =
-      connection->Run(UrlOf(endpoint_, request), request, headers, patience, receiver);
+      connection->Run(UrlOf(endpoint_, request), request, headers, patience, receiver, stop);
   const std::scoped_lock lock(mutex_);
   if (idle_.size() < kMaxIdleConnections) idle_.push_back(std::move(connection));
   return outcome;

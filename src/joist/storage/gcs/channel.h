@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,10 +48,10 @@ class Channel {
   Channel(std::string_view endpoint, const Credentials& credentials, const Retries& retries);
   ~Channel();
 
-  // One attempt, given up when no byte has moved for `patience`. The body goes to `receiver` if
-  // there is one and the status is a success, and otherwise into the outcome.
+  // One attempt, given up when no byte has moved for `patience`, or since `stop`. The body goes to
+  // `receiver` if there is one and the status is a success, and otherwise into the outcome.
   Outcome Attempt(const RestRequest& request, std::chrono::seconds patience,
-                  const Receiver& receiver = nullptr);
+                  const Receiver& receiver = nullptr, const std::stop_token& stop = {});
   // The last of as many attempts as the request needs and allows.
   Outcome Send(const RestRequest& request);
 

@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <condition_variable>
 #include <filesystem>
 #include <fstream>
 #include <vector>
 
 #include "joist/base/format.h"
 #include "joist/base/log.h"
+#include "joist/storage/gcs/backoff.h"
 
 namespace joist::storage::gcs {
 namespace {
@@ -133,10 +133,7 @@ void Lease::RenewIfOlderThan(std::chrono::nanoseconds age) {
 }
 
 void Lease::KeepRenewing(const std::stop_token& stop) {
-  std::mutex unshared;
-  std::condition_variable_any never;
-  std::unique_lock lock(unshared);
-  while (!never.wait_for(lock, stop, kRenewal, [&] { return stop.stop_requested(); })) {
+  while (Sleep(kRenewal, stop)) {
     try {
       RenewIfOlderThan(kRenewal / 2);
     } catch (const BucketError&) {

@@ -51,11 +51,12 @@ Location Location::Of(std::string_view path) {
 }
 
 std::optional<std::string> ReadWhole(const Location& object, std::size_t max_bytes,
-                                     const std::function<void(std::size_t)>& admit) {
+                                     const std::function<void(std::size_t)>& admit,
+                                     const std::stop_token& stop) {
   std::string bytes;
   bool fits = true;
-  const Served served =
-      object.bucket.Download(object.name, {}, [&](const Served& whole, std::string_view piece) {
+  const Served served = object.bucket.Download(
+      object.name, {.stop = stop}, [&](const Served& whole, std::string_view piece) {
         const std::size_t stated = whole.size == kUnknownSize ? 0 : whole.size;
         fits = std::max(stated, bytes.size() + piece.size()) <= max_bytes;
         if (fits && bytes.empty()) {

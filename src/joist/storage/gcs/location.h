@@ -26,6 +26,7 @@ struct Location {
 // All of an object in one request, inflated if it has Content-Encoding: gzip. `admit` is told the
 // stored size before any bytes are kept. Nullopt when either size is over `max_bytes`.
 std::optional<std::string> ReadWhole(const Location& object, std::size_t max_bytes,
-                                     const std::function<void(std::size_t)>& admit = nullptr);
+                                     const std::function<void(std::size_t)>& admit = nullptr,
+                                     const std::stop_token& stop = {});
 
 }  // namespace joist::storage::gcs

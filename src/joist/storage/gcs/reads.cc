@@ -193,9 +193,11 @@ Served RemoteBucket::Download(const std::string& name, const ReadRange& range, c
   Transfer transfer(Path(name), range, sink);
   Backoff backoff(settings_.retries);
   for (std::chrono::seconds patience = kFirstPatience;;) {
+    if (range.stop.stop_requested()) throw Cancelled();
     const std::uint64_t before = transfer.next();
-    const Outcome outcome = channel_.Attempt(transfer.Continue(Get("/" + UrlEncode(name))),
-                                             patience, std::bind_front(&Transfer::Take, &transfer));
+    const Outcome outcome =
+        channel_.Attempt(transfer.Continue(Get("/" + UrlEncode(name))), patience,
+                         std::bind_front(&Transfer::Take, &transfer), range.stop);
     // 416: the range starts at or past the end.
     if (Succeeded(outcome) || outcome.reply.status == 416) transfer.NoteEnd();
     if (transfer.done()) return transfer.Finish();
@@ -208,7 +210,7 @@ Served RemoteBucket::Download(const std::string& name, const ReadRange& range, c
     const bool may_go_on = transfer.pinned() || transfer.next() == range.offset;
     if (may_go_on && transfer.next() > before) {
       backoff = Backoff(settings_.retries);
-    } else if (!may_go_on || !outcome.transient || !backoff.Pause()) {
+    } else if (!may_go_on || !outcome.transient || !backoff.Pause(range.stop)) {
       throw Failure(kind, "read", Path(name),
                     kind == Kind::kNotFound ? "there is no such object" : outcome.Describe());
     }

@@ -49,7 +49,10 @@ BucketError FailureOf(const cloud::Status& status, std::string_view action, std:
   if (kind == Kind::kChanged || (kind == Kind::kNotFound && source_was_pinned)) {
     return Failure(Kind::kChanged, action, path, "somebody else has changed it meanwhile");
   }
-  return Failure(kind, action, path, status.message());
+  // The client quotes the whole reply.
+  const std::string& text = status.message();
+  const std::string reason = ErrorMessageIn(text.substr(std::min(text.find('{'), text.size())));
+  return Failure(kind, action, path, reason.empty() ? text : reason);
 }
 
 Object ToObject(const api::ObjectMetadata& stored) {

@@ -1,9 +1,9 @@
 #include "joist/transforms/image/image_workers.h"
 
 #include <algorithm>
-#include <atomic>
 #include <condition_variable>
 #include <exception>
+#include <stop_token>
 #include <utility>
 
 #include "joist/base/digest.h"
@@ -28,7 +28,7 @@ constexpr int kMaxBucketThreads = 256;
 struct ImageWorkers::Orders::Inbox {
   void Deliver(Result result) {
     std::unique_lock lock(mutex);
-    if (cancelled) return;
+    if (cancel.stop_requested()) return;
     bytes += result.lease.bytes();
     results.push_back(std::move(result));
     const bool wake = WorthCollecting();
@@ -38,7 +38,7 @@ struct ImageWorkers::Orders::Inbox {
 
   bool WorthCollecting() const { return bytes >= kWakeBytes || results.size() == uncollected; }
 
-  std::atomic<bool> cancelled = false;
+  std::stop_source cancel;
   std::mutex mutex;
   std::condition_variable arrived;
   std::vector<Result> results;
@@ -55,9 +55,9 @@ struct ImageWorkers::Orders::Task {
   }
 
   void FetchObject(const storage::BucketImageReader& reader, std::string_view path) const {
-    if (inbox->cancelled) return;
+    if (inbox->cancel.stop_requested()) return;
     try {
-      Post(reader.Read(path, workers->download_budget_));
+      Post(reader.Read(path, workers->download_budget_, inbox->cancel.get_token()));
     } catch (const std::exception& error) {
       Post(std::unexpected(Rejection{"processing_failed", error.what(), true}));
     }
@@ -66,7 +66,7 @@ struct ImageWorkers::Orders::Task {
   // `fetch` gives the bytes, which are dropped before any wait for room for the result.
   template <typename Fetch>
   void Run(Fetch fetch) const {
-    if (inbox->cancelled) return;
+    if (inbox->cancel.stop_requested()) return;
     thread_local Clock::time_point idle_since;
     Result result{.ticket = ticket};
     try {
@@ -103,7 +103,7 @@ ImageWorkers::Orders::Orders(ImageWorkers& workers)
 ImageWorkers::Orders::~Orders() {
   std::vector<Result> dropped;
   const std::scoped_lock lock(inbox_->mutex);
-  inbox_->cancelled = true;
+  inbox_->cancel.request_stop();
   dropped.swap(inbox_->results);
 }
 

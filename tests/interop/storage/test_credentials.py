@@ -1,0 +1,73 @@
+"""Where credentials come from, and that they are looked for only when a service needs them.
+
+Google's client is the real one. The token server and the metadata server are mocks.
+"""
+
+import json
+import os
+import subprocess
+
+import pytest
+from harness import BUILD, joist
+from servers import PICTURE, Site, reply
+
+ACCOUNT = "/computeMetadata/v1/instance/service-accounts/"
+TOKEN = json.dumps({"access_token": "secret", "expires_in": 3600, "token_type": "Bearer"}).encode()
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        site.fallback = reply(404, b"")
+        yield site
+
+
+@pytest.fixture
+def env(site, tmp_path):
+    """A machine with no credentials, whose metadata server is `site`."""
+    ours = {"HOME": str(tmp_path), "GCE_METADATA_ROOT": site.url("").removeprefix("http://")}
+    return {"PATH": os.environ["PATH"]} | ours
+
+
+def touch(gcs, env, *key_file):
+    """Reads and writes through the emulator, as if it were the service."""
+    command = [BUILD / "tests/touch_bucket", gcs.url, *key_file]
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
+
+
+def test_a_google_machine_uses_its_own_account(gcs, site, env):
+    site.routes[ACCOUNT + "default/"] = reply(200, b'{"email": "default", "scopes": []}')
+    site.routes[ACCOUNT + "default/token"] = reply(200, TOKEN)
+    gcs.configure(token="secret")
+    assert (touch(gcs, env).stderr, gcs.names()) == ("", ["touched"])
+
+
+@pytest.mark.parametrize("named_by", ["variable", "setting"])
+def test_a_key_file_signs_its_own_token(gcs, site, env, tmp_path, named_by):
+    key = subprocess.check_output(["openssl", "genpkey", "-quiet", "-algorithm", "RSA"], text=True)
+    fields = {"type": "service_account", "client_email": "a@b.test", "private_key_id": "1"}
+    file = tmp_path / "key.json"
+    file.write_text(json.dumps(fields | {"private_key": key, "token_uri": site.url("/token")}))
+    gcs.configure(token="ey")  # How every signed token starts.
+    if named_by == "variable":
+        done = touch(gcs, env | {"GOOGLE_APPLICATION_CREDENTIALS": str(file)})
+    else:
+        done = touch(gcs, env, file)
+    assert (done.stderr, gcs.names(), site.seen) == ("", ["touched"], [])
+
+
+def test_a_lack_of_credentials_says_what_to_do(gcs, env):
+    assert "gcloud auth application-default login" in touch(gcs, env).stderr
+    assert "missing.json" in touch(gcs, env, "missing.json").stderr
+    assert not gcs.state()["requests"]
+
+
+@pytest.mark.parametrize("output", ["out", "gs://bucket/out"])
+def test_local_and_emulated_jobs_look_for_no_credentials(gcs, site, env, tmp_path, output):
+    os.mkfifo(tmp_path / "key.json")  # Opening it would hang.
+    (tmp_path / "a.jpg").write_bytes(PICTURE)
+    (tmp_path / "m.txt").write_text("a.jpg\n")
+    env |= {"GOOGLE_APPLICATION_CREDENTIALS": str(tmp_path / "key.json")}
+    env |= gcs.env if output.startswith("gs:") else {}
+    done = joist("images", "m.txt", "--output", output, env=env, cwd=tmp_path)
+    assert (done.returncode, site.seen) == (0, [])
