@@ -86,51 +86,69 @@ inline KeyTable::Slot KeyTable::Summarize(std::string_view key, std::uint64_t se
           Load32(words + (last >> 1)) | (few & only_few) | size << 32};
 }
 
-std::uint32_t KeyTable::FindOrAdd(Slot wanted, std::size_t home, std::string_view bytes) {
+inline std::size_t KeyTable::Probe(Slot wanted, std::size_t home, std::string_view bytes) const {
   for (std::size_t index = home;; index = (index + 1) & (slots_.size() - 1)) {
-    Slot& slot = slots_[index];
-    if (slot.high == 0) {
-      slot = {wanted.low, wanted.high | size() << kNumberShift};
-      keys_.Raw(bytes);
-      ends_.push_back(keys_.size());
-      return size() - 1;
-    }
-    const std::uint32_t number = slot.high >> kNumberShift;
-    if (slot.low == wanted.low && (slot.high & kKeyMask) == wanted.high &&
-        (bytes.size() <= kInlineBytes || key(number) == bytes)) {
-      return number;
+    const Slot& slot = slots_[index];
+    if (slot.high == 0 ||
+        (slot.low == wanted.low && (slot.high & kKeyMask) == wanted.high &&
+         (bytes.size() <= kInlineBytes || key(slot.high >> kNumberShift) == bytes))) {
+      return index;
     }
   }
 }
 
-void KeyTable::Number(std::span<const std::string_view> keys, std::uint32_t* numbers) {
+inline void KeyTable::Look(std::span<const std::string_view> keys, std::uint32_t* numbers,
+                           const auto& settle) const {
   std::array<Slot, kLookahead> wanted;
   std::array<std::size_t, kLookahead> homes;
   std::array<std::uint32_t, kLookahead> missed;
+  const Placer placer(slots_.size());
+  const Slot* slots = slots_.data();
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    wanted[i] = Summarize(keys[i], placer.seed());
+    homes[i] = placer.Home(wanted[i].low, wanted[i].high);
+    __builtin_prefetch(slots + homes[i]);
+  }
+  // Most keys are short and in their first slot. Setting the others aside takes no branch.
+  std::size_t misses = 0;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const Slot slot = slots[homes[i]];
+    const std::uint64_t doubt = (slot.low ^ wanted[i].low) |
+                                ((slot.high & kKeyMask) ^ wanted[i].high) |
+                                static_cast<std::uint64_t>(wanted[i].high >> 32 == kHashedLength);
+    numbers[i] = slot.high >> kNumberShift;
+    missed[misses] = i;
+    misses += static_cast<std::size_t>(doubt != 0);
+  }
+  for (const std::uint32_t i : std::span(missed).first(misses)) {
+    numbers[i] = settle(wanted[i], homes[i], keys[i]);
+  }
+}
+
+void KeyTable::Number(std::span<const std::string_view> keys, std::uint32_t* numbers) {
+  const auto find_or_add = [this](Slot wanted, std::size_t home, std::string_view bytes) {
+    Slot& slot = slots_[Probe(wanted, home, bytes)];
+    if (slot.high == 0) {
+      slot = {wanted.low, wanted.high | size() << kNumberShift};
+      keys_.Raw(bytes);
+      ends_.push_back(keys_.size());
+    }
+    return slot.high >> kNumberShift;
+  };
   for (std::size_t first = 0; first < keys.size(); first += kLookahead) {
     const std::size_t count = std::min(kLookahead, keys.size() - first);
     if (2 * (size() + count) > slots_.size()) Grow();
-    const Placer placer(slots_.size());
-    const Slot* slots = slots_.data();
-    for (std::size_t i = 0; i < count; ++i) {
-      wanted[i] = Summarize(keys[first + i], placer.seed());
-      homes[i] = placer.Home(wanted[i].low, wanted[i].high);
-      __builtin_prefetch(slots + homes[i]);
-    }
-    // Most keys are short and in their first slot. Setting the others aside takes no branch.
-    std::size_t misses = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const Slot slot = slots[homes[i]];
-      const std::uint64_t doubt = (slot.low ^ wanted[i].low) |
-                                  ((slot.high & kKeyMask) ^ wanted[i].high) |
-                                  static_cast<std::uint64_t>(wanted[i].high >> 32 == kHashedLength);
-      numbers[first + i] = slot.high >> kNumberShift;
-      missed[misses] = i;
-      misses += static_cast<std::size_t>(doubt != 0);
-    }
-    for (const std::uint32_t i : std::span(missed).first(misses)) {
-      numbers[first + i] = FindOrAdd(wanted[i], homes[i], keys[first + i]);
-    }
+    Look(keys.subspan(first, count), numbers + first, find_or_add);
+  }
+}
+
+void KeyTable::Find(std::span<const std::string_view> keys, std::uint32_t* numbers) const {
+  const auto find = [this](Slot wanted, std::size_t home, std::string_view bytes) {
+    const Slot& slot = slots_[Probe(wanted, home, bytes)];
+    return slot.high == 0 ? kAbsent : slot.high >> kNumberShift;
+  };
+  for (std::size_t first = 0; first < keys.size(); first += kLookahead) {
+    Look(keys.subspan(first, std::min(kLookahead, keys.size() - first)), numbers + first, find);
   }
 }
 

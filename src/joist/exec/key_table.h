@@ -24,6 +24,9 @@ class KeyTable {
 
   // Writes the number of each key. Many keys at a time let their cache misses overlap.
   void Number(std::span<const std::string_view> keys, std::uint32_t* numbers);
+  // The same without adding any: an unknown key gets kAbsent. Threads may call it at once.
+  static constexpr std::uint32_t kAbsent = ~std::uint32_t{0};
+  void Find(std::span<const std::string_view> keys, std::uint32_t* numbers) const;
 
   std::size_t size() const { return ends_.size() - 1; }
   std::string_view key(std::size_t number) const {
@@ -43,7 +46,11 @@ class KeyTable {
   };
 
   static Slot Summarize(std::string_view key, std::uint64_t seed);
-  std::uint32_t FindOrAdd(Slot wanted, std::size_t home, std::string_view bytes);
+  // The index of the key's slot, or of the empty one where it belongs.
+  std::size_t Probe(Slot wanted, std::size_t home, std::string_view bytes) const;
+  // Numbers a few keys. `settle(wanted, home, key)` does those that one look does not.
+  void Look(std::span<const std::string_view> keys, std::uint32_t* numbers,
+            const auto& settle) const;
   void Grow();
 
   HugeVector<Slot> slots_;

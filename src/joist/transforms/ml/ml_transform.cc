@@ -15,13 +15,9 @@ namespace {
 
 using ml::Fitted;
 
-// A feature learns from what the one before it on its column gives. So the first on each column
-// share one pass over the rows, the second ones the next, and so on.
-std::vector<std::vector<Fitted>> PlanPasses(const std::vector<MLOperation>& operations,
-                                            Schema schema, bool keep_scalars) {
-  std::vector<std::vector<Fitted>> passes;
-  std::map<std::string, std::size_t> uses;
-  std::int64_t order = 0;
+// The features of the operations, in order. Throws SettingError.
+std::vector<ml::Feature> FeaturesOf(const std::vector<MLOperation>& operations, Schema schema) {
+  std::vector<ml::Feature> features;
   for (std::size_t i = 0; i < operations.size(); ++i) {
     ml::Feature feature{.type = operations[i].type, .config = operations[i].config};
     const std::vector<std::string> columns = std::exchange(feature.config.columns, {});
@@ -34,11 +30,22 @@ std::vector<std::vector<Fitted>> PlanPasses(const std::vector<MLOperation>& oper
     for (std::size_t c = 0; c < columns.size(); ++c) {
       feature.column = columns[c];
       schema = ml::InSetting({"transforms", index, "config", "columns", std::to_string(c)},
-                             [&] { return ml::SchemaAfter(feature, schema, keep_scalars); });
-      const std::size_t pass = uses[feature.column]++;
-      if (pass == passes.size()) passes.emplace_back();
-      passes[pass].push_back({.order = order++, .feature = feature});
+                             [&] { return ml::SchemaAfter(feature, schema, false); });
+      features.push_back(feature);
     }
+  }
+  return features;
+}
+
+// A feature takes what the one before it on its column gives. So the first on each column share one
+// pass over the rows, the second ones the next, and so on.
+std::vector<std::vector<Fitted>> InPasses(const std::vector<ml::Feature>& features) {
+  std::vector<std::vector<Fitted>> passes;
+  std::map<std::string, std::size_t> uses;
+  for (std::int64_t order = 0; order < std::ssize(features); ++order) {
+    const std::size_t pass = uses[features[order].column]++;
+    if (pass == passes.size()) passes.emplace_back();
+    passes[pass].push_back({order, features[order]});
   }
   return passes;
 }
@@ -47,7 +54,7 @@ PCollection<Row> AnalyzeAndApply(PCollection<Row> rows, const MLTransformSetting
   if (settings.transforms.empty()) throw UsageError("write_artifact_location needs transforms");
   const std::string& folder = settings.write_artifact_location;
   const bool keep_scalars = settings.keep_scalars.value_or(false);
-  const auto passes = PlanPasses(settings.transforms, rows.schema(), keep_scalars);
+  const auto passes = InPasses(FeaturesOf(settings.transforms, rows.schema()));
   // A worker that starts late would find this job's own artifacts, so only the launch looks.
   if (!settings.overwrite &&
       rows.pipeline().Once("taken", [&] { return ml::HasArtifacts(folder); })) {
@@ -57,11 +64,9 @@ PCollection<Row> AnalyzeAndApply(PCollection<Row> rows, const MLTransformSetting
 
   std::vector<PCollection<Fitted>> learnt;
   for (const std::vector<Fitted>& pass : passes) {
-    Schema output = rows.schema();
-    for (const Fitted& fitted : pass)
-      output = ml::SchemaAfter(fitted.feature, output, keep_scalars);
-    learnt.push_back(ml::Analyze(rows, pass));
-    rows = ml::ApplyFeatures(rows, learnt.back(), output, keep_scalars);
+    const PCollection<ml::Block> blocks = ml::PackBlocks(rows, pass);
+    learnt.push_back(ml::Analyze(blocks, pass));
+    rows = ml::ApplyFeatures(blocks, rows.schema(), pass, learnt.back(), keep_scalars);
   }
   const auto save = [folder, keep_scalars](const Iterable<Fitted>& all, Output<std::string>& out) {
     std::vector<Fitted> features;
@@ -73,7 +78,7 @@ PCollection<Row> AnalyzeAndApply(PCollection<Row> rows, const MLTransformSetting
   return rows;
 }
 
-PCollection<Row> Replay(const PCollection<Row>& rows, const MLTransformSettings& settings) {
+PCollection<Row> Replay(PCollection<Row> rows, const MLTransformSettings& settings) {
   if (!settings.transforms.empty()) {
     throw SettingError({"transforms"}, "read_artifact_location takes no transforms",
                        {.help = "it replays those that were saved"});
@@ -82,18 +87,16 @@ PCollection<Row> Replay(const PCollection<Row>& rows, const MLTransformSettings&
   Pipeline& pipeline = rows.pipeline();
   const auto saved = pipeline.Once("attributes", [&] { return ml::ReadAttributes(folder); });
   const bool keep_scalars = settings.keep_scalars.value_or(saved.keep_scalars);
-  Schema output = rows.schema();
-  for (const ml::Feature& feature : saved.transforms) {
-    output = ml::SchemaAfter(feature, output, keep_scalars);
+  for (const std::vector<Fitted>& pass : InPasses(saved.transforms)) {
+    const auto load = [folder, pass](const std::string&, Output<Fitted>& out) {
+      for (const Fitted& one : pass)
+        out({one.order, one.feature, ml::ReadTokens(folder, one.feature)});
+    };
+    const PCollection<ml::Block> blocks = ml::PackBlocks(rows, pass);
+    const PCollection<Fitted> loaded = pipeline | Impulse() | ParDo(load).Named("Load");
+    rows = ml::ApplyFeatures(blocks, rows.schema(), pass, loaded, keep_scalars);
   }
-  const auto load = [folder, saved](const std::string&, Output<Fitted>& out) {
-    std::int64_t order = 0;
-    for (const ml::Feature& feature : saved.transforms) {
-      out({order++, feature, ml::ReadTokens(folder, feature)});
-    }
-  };
-  return ml::ApplyFeatures(rows, pipeline | Impulse() | ParDo(load).Named("Load"), output,
-                           keep_scalars);
+  return rows;
 }
 
 RowCollections Expand(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {

@@ -2,9 +2,7 @@
 
 // Reading fields whose type is known only at run time.
 
-#include <cstddef>
 #include <cstdint>
-#include <type_traits>
 #include <variant>
 
 #include "joist/model/row.h"
@@ -29,17 +27,11 @@ inline const FieldType& LeafOf(const FieldType& type) {
   return type.kind == FieldType::kArray ? LeafOf(type.children[0]) : type;
 }
 
-// Calls `visit(leaf, position)` for each value within any depth of lists, with its position in the
-// innermost. `V` is Value or const Value.
-template <typename V, typename Visit>
-void ForEachLeaf(V& value, const Visit& visit, std::size_t position = 0) {
-  if (!IsList(value)) return visit(value, position);
-  position = 0;
-  if constexpr (std::is_const_v<V>) {
-    for (const Value& item : value.AsList()) ForEachLeaf(item, visit, position++);
-  } else {
-    for (Value& item : value.template Mutable<Value::List>()) ForEachLeaf(item, visit, position++);
-  }
+// Calls `visit` for each value within any depth of lists.
+template <typename Visit>
+void ForEachLeaf(const Value& value, const Visit& visit) {
+  if (!IsList(value)) return visit(value);
+  for (const Value& item : value.AsList()) ForEachLeaf(item, visit);
 }
 
 }  // namespace joist::ml

@@ -11,7 +11,8 @@
 namespace joist::ml {
 
 // The rows in one window. Throws UsageError when they have no end.
-inline PCollection<Row> AllAtOnce(const PCollection<Row>& rows, const std::string& purpose) {
+template <typename T>
+PCollection<T> AllAtOnce(const PCollection<T>& rows, const std::string& purpose) {
   if (!rows.bounded()) throw UsageError(purpose + " needs all rows, and these have no end");
   return rows.windowing() == Windowing() ? rows : rows | WindowInto(GlobalWindows());
 }

@@ -8,10 +8,8 @@
 #include "joist/base/units.h"
 #include "joist/exec/key_table.h"
 #include "joist/transforms/core/group_by_key.h"
-#include "joist/transforms/ml/features/tokens.h"
 #include "joist/transforms/ml/sketches/moments.h"
 #include "joist/transforms/ml/sketches/quantiles.h"
-#include "joist/transforms/ml/values.h"
 #include "joist/transforms/ml/whole_input.h"
 
 namespace joist::ml {
@@ -60,71 +58,58 @@ void KeepTop(std::vector<Counted>& tokens, std::optional<std::int64_t> top_k) {
   tokens.resize(*top_k);
 }
 
-// Gathers tokens and counts many at a time, so that their cache misses overlap.
 class TokenCounter {
  public:
-  void Add(std::string_view token, std::int64_t count = 1) {
-    waiting_.Raw(token);
-    ends_[size_] = waiting_.size();
-    weights_[size_] = count;
-    if (++size_ == kAtOnce) CountWaiting();
+  // Without `counts`, each token counts once.
+  void Add(std::span<const std::string_view> tokens, std::span<const Counted> counts = {}) {
+    numbers_.resize(tokens.size());
+    table_.Number(tokens, numbers_.data());
+    counts_.resize(table_.size());
+    for (std::size_t i = 0; i < tokens.size(); ++i) {
+      counts_[numbers_[i]] += counts.empty() ? 1 : counts[i].count;
+    }
   }
 
-  std::size_t bytes() const { return bytes_; }
+  std::size_t bytes() const {
+    return table_.bytes() + counts_.size() * (sizeof(std::int64_t) + sizeof(Counted));
+  }
 
   // Valid until the next Add.
-  std::vector<Counted> All() {
-    CountWaiting();
+  std::vector<Counted> All() const {
     std::vector<Counted> all(counts_.size());
     for (std::size_t i = 0; i < all.size(); ++i) all[i] = {table_.key(i), counts_[i]};
     return all;
   }
 
  private:
-  static constexpr std::size_t kAtOnce = 256;
-
-  void CountWaiting() {
-    std::array<std::string_view, kAtOnce> tokens;
-    std::array<std::uint32_t, kAtOnce> numbers;
-    for (std::size_t i = 0, begin = 0; i < size_; begin = ends_[i++]) {
-      tokens[i] = {waiting_.view().data() + begin, ends_[i] - begin};
-    }
-    table_.Number(std::span(tokens).first(size_), numbers.data());
-    counts_.resize(table_.size());
-    for (std::size_t i = 0; i < size_; ++i) counts_[numbers[i]] += weights_[i];
-    size_ = 0;
-    waiting_.Clear();
-    bytes_ = table_.bytes() + counts_.size() * (sizeof(std::int64_t) + sizeof(Counted));
-  }
-
   exec::KeyTable table_;
   std::vector<std::int64_t> counts_;
-  std::size_t bytes_ = 0;
-  ByteWriter waiting_;
-  std::size_t size_ = 0;
-  std::array<std::size_t, kAtOnce> ends_{};
-  std::array<std::int64_t, kAtOnce> weights_{};
+  std::vector<std::uint32_t> numbers_;
 };
 
 // Looks at one column of one bundle.
 class Observer {
  public:
-  Observer(const Feature& feature, std::int64_t number, Schema schema)
-      : first_key_(number * kParts),
-        field_(schema.IndexOf(feature.column)),
+  Observer(const Feature& feature, std::size_t column)
+      : column_(column),
+        first_key_(static_cast<std::int64_t>(column) * kParts),
         operation_(feature.operation()),
         elementwise_(feature.config.elementwise.value_or(false)),
         epsilon_(feature.config.epsilon.value_or(
-            std::min(0.01, 1.0 / static_cast<double>(feature.config.num_buckets.value_or(1))))),
-        tokenizer_(feature.config.split_string_by_delimiter) {}
+            std::min(0.01, 1.0 / static_cast<double>(feature.config.num_buckets.value_or(1))))) {}
 
-  void Add(const Row& row) {
-    ForEachLeaf(row[field_], [this](const Value& value, std::size_t position) {
-      if (value.is_null()) return;
-      if (operation_ != Operation::kVocabulary) return AddNumber(NumberOf(value), position);
+  void Add(const Block& block) {
+    const FlatColumn& column = block.columns[column_];
+    if (operation_ == Operation::kVocabulary) {
       if (!tokens_) tokens_ = std::make_shared<TokenCounter>();
-      tokenizer_(value, [this](std::string_view token) { tokens_->Add(token); });
-    });
+      column.GetTokens(views_);
+      tokens_->Add(views_);
+    } else if (elementwise_) {
+      std::size_t leaf = 0;
+      for (ByteReader shape(column.shape); !shape.empty();) AddByPosition(column, shape, leaf, 0);
+    } else {
+      for (std::size_t leaf = 0; leaf < column.size(); ++leaf) AddNumber(column.number(leaf), 0);
+    }
   }
 
   std::size_t token_bytes() const { return tokens_ ? tokens_->bytes() : 0; }
@@ -147,8 +132,15 @@ class Observer {
   }
 
  private:
+  void AddByPosition(const FlatColumn& column, ByteReader& shape, std::size_t& leaf,
+                     std::size_t position) {
+    const std::uint64_t code = shape.Varint();
+    if (code == FlatColumn::kLeaf) AddNumber(column.number(leaf++), position);
+    for (std::size_t i = 0; FlatColumn::kList + i < code; ++i)
+      AddByPosition(column, shape, leaf, i);
+  }
+
   void AddNumber(double x, std::size_t position) {
-    if (!elementwise_) position = 0;
     if (position >= numbers_.moments.size()) [[unlikely]] {
       numbers_.moments.resize(position + 1);
       if (operation_ == Operation::kBucketize) {
@@ -160,12 +152,12 @@ class Observer {
     if (operation_ == Operation::kBucketize) numbers_.sketches[position].Add(x);
   }
 
+  std::size_t column_;
   std::int64_t first_key_;
-  std::size_t field_;
   Operation operation_;
   bool elementwise_;
   double epsilon_;
-  Tokenizer tokenizer_;
+  std::vector<std::string_view> views_;
   Partial numbers_;
   std::shared_ptr<TokenCounter> tokens_;  // Null between bundles, so copies share none.
 };
@@ -175,11 +167,10 @@ struct ObserveFn {
     most_bytes = std::min<std::uint64_t>(
         context.memory_limit() / 4 / context.threads() / observers.size(), kGiB);
   }
-  void Process(const Row& row, Output<Keyed>& out) {
+  void Process(const Block& block, Output<Keyed>& out) {
     for (Observer& observer : observers) {
-      observer.Add(row);
-      if (observer.token_bytes() > most_bytes) [[unlikely]]
-        observer.Emit(out);
+      observer.Add(block);
+      if (observer.token_bytes() > most_bytes) observer.Emit(out);
     }
   }
   void FinishBundle(Output<Keyed>& out) {
@@ -202,7 +193,10 @@ Partial MergeParts(const Iterable<Partial>& parts, const MLOperationConfig& conf
   for (const Partial& part : parts) {
     MergeEach(part.moments, total.moments);
     MergeEach(part.sketches, total.sketches);
-    for (const auto& [token, count] : Unpack(part.tokens)) counter.Add(token, count);
+    const std::vector<Counted> counts = Unpack(part.tokens);
+    std::vector<std::string_view> tokens(counts.size());
+    std::ranges::transform(counts, tokens.begin(), &Counted::token);
+    counter.Add(tokens, counts);
   }
   std::vector<Counted> tokens = counter.All();
   std::erase_if(tokens, [&](const Counted& c) { return c.count < config.frequency_threshold; });
@@ -266,21 +260,21 @@ void Fit(std::vector<Fitted> features, const Iterable<Keyed>& parts, Output<Fitt
 
 }  // namespace
 
-PCollection<Fitted> Analyze(const PCollection<Row>& rows, const std::vector<Fitted>& unfitted) {
-  const Pipeline::Scope scope(rows.pipeline(), "Analyze");
+PCollection<Fitted> Analyze(const PCollection<Block>& blocks, const std::vector<Fitted>& unfitted) {
+  const Pipeline::Scope scope(blocks.pipeline(), "Analyze");
   ObserveFn observe;
   for (std::size_t i = 0; i < unfitted.size(); ++i) {
     if (unfitted[i].feature.operation() == Operation::kApplyBuckets) continue;
-    observe.observers.emplace_back(unfitted[i].feature, i, rows.schema());
+    observe.observers.emplace_back(unfitted[i].feature, i);
   }
-  if (observe.observers.empty()) return rows.pipeline() | Create(unfitted);
+  if (observe.observers.empty()) return blocks.pipeline() | Create(unfitted);
 
   const auto merge = [unfitted](const KV<std::int64_t, Iterable<Partial>>& group,
                                 Output<Keyed>& out) {
     out({group.key, MergeParts(group.value, unfitted[group.key / kParts].feature.config)});
   };
-  const auto parts = AllAtOnce(rows, "MLTransform's write mode") | ParDo(observe).Named("Observe") |
-                     GroupByKey() | ParDo(merge).Named("Merge");
+  const auto parts = AllAtOnce(blocks, "MLTransform's write mode") |
+                     ParDo(observe).Named("Observe") | GroupByKey() | ParDo(merge).Named("Merge");
   return WithAll<Fitted>(parts, "Fit", [unfitted](const Iterable<Keyed>& all, Output<Fitted>& out) {
     Fit(unfitted, all, out);
   });

@@ -2,12 +2,12 @@
 
 #include <vector>
 
-#include "joist/transforms/ml/features/feature.h"
+#include "joist/transforms/ml/features/block.h"
 
 namespace joist::ml {
 
-// Learns what each feature needs, in one pass over all rows. The job fails if a numeric one meets
+// Learns what each feature needs, in one pass over all blocks. The job fails if a numeric one meets
 // no finite number.
-PCollection<Fitted> Analyze(const PCollection<Row>& rows, const std::vector<Fitted>& unfitted);
+PCollection<Fitted> Analyze(const PCollection<Block>& blocks, const std::vector<Fitted>& unfitted);
 
 }  // namespace joist::ml

@@ -1,12 +1,16 @@
 #pragma once
 
-#include "joist/transforms/ml/features/feature.h"
+#include <span>
+
+#include "joist/transforms/ml/features/block.h"
 
 namespace joist::ml {
 
-// Replaces columns by their features, in order. Write mode and read mode both end here, which is
-// why they agree. `output` is the rows' schema after all the features.
-PCollection<Row> ApplyFeatures(const PCollection<Row>& rows, const PCollection<Fitted>& features,
-                               Schema output, bool keep_scalars);
+// Turns blocks back into rows, with each column replaced by its feature. Write mode and read mode
+// both end here, which is why they agree. The blocks were packed from rows of the schema `input`
+// for `features`, which come again in `fitted` with what they have learnt.
+PCollection<Row> ApplyFeatures(const PCollection<Block>& blocks, Schema input,
+                               std::span<const Fitted> features, const PCollection<Fitted>& fitted,
+                               bool keep_scalars);
 
 }  // namespace joist::ml

@@ -113,7 +113,7 @@ void Profiler::Add(const Row& row) {
   }
   if (!value->is_null()) AddLength(*value);
   bool whole = true;
-  ForEachLeaf(*value, [&](const Value& leaf, std::size_t) { whole &= AddLeaf(leaf); });
+  ForEachLeaf(*value, [&](const Value& leaf) { whole &= AddLeaf(leaf); });
   if (!whole) ++profile_.missing;
 }
 
