@@ -7,6 +7,9 @@ if(JOIST_SANITIZE)
   # GCC's flow warnings misfire on instrumented code.
   add_compile_options(-fsanitize=${JOIST_SANITIZE} -fno-sanitize-recover=all
     -fno-omit-frame-pointer -g1 -Wno-error)
+  # Abseil is linked uninstrumented, so its tables must keep their layout. It also compares function
+  # pointers with null at compile time, which GCC cannot do while it checks for null.
+  add_compile_options(-DNDEBUG_SANITIZER -fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute)
   add_link_options(-fsanitize=${JOIST_SANITIZE})
 endif()
 
