@@ -14,5 +14,7 @@ int ImagesCommand(Arguments arguments);
 int InspectCommand(Arguments arguments);
 int WorkflowCommand(Arguments arguments);
 int WorkerCommand(Arguments arguments);
+int MountCommand(Arguments arguments);
+int MountHelperCommand(const Arguments& arguments);  // As mount(8) calls it.
 
 }  // namespace joist::cli

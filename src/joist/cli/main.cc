@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <csignal>
 
 #include "joist/base/version.h"
@@ -26,6 +27,7 @@ constexpr std::array kCommands = {
     Command{"workflow", WorkflowCommand, "Compile, run and submit Kubeflow pipelines"},
     Command{"component", ComponentCommand, "Run a step of the captions example"},
     Command{"worker", WorkerCommand, "Run the bundles of a job on a Beam runner"},
+    Command{"mount", MountCommand, "Show a Cloud Storage bucket as a folder"},
     Command{"--version", PrintVersion, "Print the version"},
 };
 
@@ -40,6 +42,10 @@ int main(int argc, char** argv) {
   return joist::RunProgram([&] {
     const joist::cli::Arguments arguments(argv + 1, argv + argc);
     if (joist::IsWorkerCommand(arguments)) return joist::cli::WorkerCommand(arguments);
+    // mount(8) calls a link named mount.TYPE.
+    if (std::string_view(program_invocation_short_name).starts_with("mount.")) {
+      return joist::cli::MountHelperCommand(arguments);
+    }
     return joist::cli::Dispatch("joist", "Joist prepares ML datasets.", joist::cli::kCommands,
                                 arguments);
   });

@@ -148,12 +148,14 @@ class Resumable final : public ResumableUpload {
   api::ObjectWriteStream stream_;
 };
 
-// What is at `to`, if a copy or move of `from` whose reply was lost can have put it there.
+// What is at `to`, if a copy or move of `from` whose reply was lost can have put it there. The
+// caller need not know the metadata of `from`.
 std::optional<Object> FindCopy(Bucket& bucket, const Object& from, const std::string& to,
                                std::optional<std::int64_t> replaced) {
   std::optional<Object> there = bucket.Stat(to);
   const bool same = there && there->generation != replaced && there->size == from.size &&
-                    there->crc32c == from.crc32c && there->metadata == from.metadata;
+                    there->crc32c == from.crc32c &&
+                    (from.metadata.empty() || there->metadata == from.metadata);
   return same ? there : std::nullopt;
 }
 

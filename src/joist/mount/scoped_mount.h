@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "joist/mount/settings.h"
+#include "joist/storage/descriptor.h"
+
+namespace joist::mount {
+
+// A bucket at a folder, for as long as this object and this process live, however they end.
+//
+// The server is another process, because one that serves its own files can be neither killed nor
+// outlived. It is this same program, started again, and takes over before main().
+class ScopedMount {
+ public:
+  // The folder must exist. Returns once the mount works, or throws Error.
+  ScopedMount(const std::string& bucket, const std::string& folder, bool read_only);
+  ScopedMount(const ScopedMount&) = delete;
+  ScopedMount& operator=(const ScopedMount&) = delete;
+  // Changes to files that are still open are not stored.
+  ~ScopedMount();
+
+ private:
+  std::string folder_;
+  storage::Descriptor server_;
+  pid_t pid_ = -1;
+};
+
+// Whether a working file system is mounted at this very folder.
+bool IsMountPoint(const std::string& folder);
+
+// Mounts as `joist mount` does. In the foreground, returns once the mount has ended. Otherwise
+// returns once it works, leaving a server behind. Call it before any thread starts. Throws Error.
+void RunMount(const Settings& settings);
+
+}  // namespace joist::mount

@@ -1,0 +1,3 @@
+from mounts import mount
+
+__all__ = ["mount"]

@@ -1,0 +1,118 @@
+"""What is downloaded, and when. These count requests and bytes, and time nothing."""
+
+import mmap
+import os
+import random
+import subprocess
+
+import pytest
+from emulator import wait_until
+from mounts import MB
+
+DATA = random.Random(4).randbytes(64 * MB)
+
+
+def requested(gcs, operation):
+    return [entry["name"] for entry in gcs.state()["log"] if entry["op"] == operation]
+
+
+def test_a_file_read_in_order_comes_once_over_many_connections(gcs, mount):
+    gcs.put("big", DATA)
+    gcs.configure(delay=0.02)
+    assert (mount() / "big").read_bytes() == DATA
+    state = gcs.state()
+    assert state["most_at_once"] >= 6 and state["bytes_sent"] < 1.1 * len(DATA)
+
+
+@pytest.mark.parametrize(("size", "count"), [(4096, 100), (100_000, 40), (MB, 8)])
+def test_random_reads_download_little_more_than_they_read(gcs, mount, size, count):
+    gcs.put("big", DATA)
+    with open(mount() / "big", "rb", buffering=0) as file:
+        for offset in random.Random(1).sample(range(0, len(DATA) - size, 4096), count):
+            assert os.pread(file.fileno(), size, offset) == DATA[offset : offset + size]
+    assert gcs.state()["bytes_sent"] < 1.6 * size * count
+
+
+def test_random_faults_of_a_mapping_do_not_download_the_file(gcs, mount):
+    gcs.put("big", DATA)
+    with open(mount() / "big", "rb") as file:
+        with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapped:
+            mapped.madvise(mmap.MADV_RANDOM)
+            for offset in random.Random(1).sample(range(len(DATA)), 100):
+                assert mapped[offset] == DATA[offset]
+    assert gcs.state()["bytes_sent"] < 2 * 4096 * 100
+
+
+def test_a_large_file_goes_up_in_parallel_and_needs_no_temporary_disk(gcs, mount, tmp_path):
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=10m", "small", tmp_path], check=True)
+    here = mount("--temp-dir", tmp_path)
+    gcs.inject("hold", "insert", times=-1)
+    with open(here / "big", "wb", buffering=0) as file:
+        file.write(DATA[: 36 * MB])
+        gcs.wait_until_held(3)
+        gcs.heal()
+        file.write(DATA[36 * MB :])
+    assert gcs.get("big") == DATA
+    subprocess.run(["umount", "--lazy", tmp_path], check=True)
+
+
+def put_photos(gcs, count, extensions=("jpg",)):
+    for number in range(count):
+        for extension in extensions:
+            gcs.put(f"d/{number:03}.{extension}", DATA[number : number + 1000])
+
+
+def test_the_next_files_are_fetched_ahead_of_a_reader_in_order(gcs, mount):
+    put_photos(gcs, 60, ("jpg", "json"))
+    folder = mount() / "d"
+    photos = sorted(folder.glob("*.jpg"))
+    for photo in photos[:10]:
+        photo.read_bytes()
+    wait_until(lambda: "d/015.jpg" in requested(gcs, "read"))
+    for number, photo in enumerate(photos):
+        assert photo.read_bytes() == DATA[number : number + 1000]
+    assert sorted(requested(gcs, "read")) == [f"d/{photo.name}" for photo in photos]
+
+
+def test_nothing_is_fetched_ahead_of_a_reader_out_of_order(gcs, mount):
+    put_photos(gcs, 200)
+    here = mount()
+    photos = random.Random(1).sample(sorted((here / "d").iterdir()), 10)
+    for photo in photos:
+        photo.read_bytes()
+    here.stop()
+    assert requested(gcs, "read") == [f"d/{photo.name}" for photo in photos]
+
+
+def test_a_file_fetched_ahead_is_not_served_after_it_is_rewritten(gcs, mount):
+    put_photos(gcs, 20)
+    photos = sorted((mount() / "d").iterdir())
+    for photo in photos[:5]:
+        photo.read_bytes()
+    wait_until(lambda: "d/007.jpg" in requested(gcs, "read"))
+    photos[6].write_text("new")
+    os.rename(photos[6], photos[7])
+    assert photos[7].read_text() == "new"
+
+
+def test_naming_files_one_by_one_gets_their_folder_listed(gcs, mount):
+    put_photos(gcs, 200)
+    here = mount()
+    for number in range(200):
+        (here / f"d/{number:03}.jpg").stat()
+    assert gcs.state()["requests"]["stat"] < 100
+
+
+def test_a_walk_lists_each_folder_once_and_a_glance_lists_one(gcs, mount):
+    for number in range(40):
+        gcs.put(f"{number % 4}/{number}/file", "")
+    here = mount()
+    gcs.reset_counters()
+    os.listdir(here)
+    os.listdir(here / "0")
+    assert gcs.state()["requests"] == {"list": 2}
+    fresh = mount()
+    gcs.reset_counters()
+    gcs.configure(delay=0.01)
+    assert sum(len(files) for _, _, files in os.walk(fresh)) == 40
+    assert 45 <= gcs.state()["requests"]["list"] < 60

@@ -1,0 +1,1 @@
+joist_test(mount joist_mount)
