@@ -59,11 +59,10 @@ class FlinkCluster(contextlib.ExitStack):
             self.job_manager = self._start(
                 "jobmanager", "entrypoint.StandaloneSessionClusterEntrypoint"
             )
-            self.job_manager.wait_until(lambda: listening(port))
             for _ in range(task_managers):
                 self.add_task_manager()
-            for started in self.task_managers:
-                started.wait_until(lambda: self.get("overview")["taskmanagers"] == task_managers)
+            for started in (self.job_manager, *self.task_managers):
+                started.wait_until(lambda: self.registered() == task_managers)
         except BaseException:
             self.close()
             raise
@@ -78,6 +77,13 @@ class FlinkCluster(contextlib.ExitStack):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(f"http://{self.master}/v1/{path}") as reply:
             return json.load(reply)
+
+    def registered(self) -> int | None:
+        """How many TaskManagers the JobManager has, once it answers."""
+        try:
+            return int(self.get("overview")["taskmanagers"])
+        except OSError:
+            return None
 
     def _configure(self, port: int, slots: int) -> None:
         settings = {

@@ -191,7 +191,7 @@ TEST(WorkersTest, TheDefaultDiskDependsOnTheKindOfJob) {
 
 PipelineOptions Rehearsed(std::string_view flags) {
   PipelineOptions options = Options(flags);
-  Rehearse(Check(flags), "", options);
+  Rehearse(Check(flags), options);
   return WithMachineDefaults(options);
 }
 

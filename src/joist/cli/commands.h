@@ -10,6 +10,7 @@ namespace joist::cli {
 using Arguments = std::vector<std::string>;
 
 int ComponentCommand(Arguments arguments);
+int ExpansionServiceCommand(Arguments arguments);
 int ImagesCommand(Arguments arguments);
 int InspectCommand(Arguments arguments);
 int WorkflowCommand(Arguments arguments);

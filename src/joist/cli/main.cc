@@ -28,6 +28,7 @@ constexpr std::array kCommands = {
     Command{"component", ComponentCommand, "Run a step of the captions example"},
     Command{"worker", WorkerCommand, "Run the bundles of a job on a Beam runner"},
     Command{"mount", MountCommand, "Show a Cloud Storage bucket as a folder"},
+    Command{"expansion-service", ExpansionServiceCommand, "Offer the transforms to Beam Python"},
     Command{"--version", PrintVersion, "Print the version"},
 };
 

@@ -12,7 +12,7 @@
 #include "joist/dataflow/cpu_platform.h"
 #include "joist/dataflow/job_message.h"
 #include "joist/dataflow/service.h"
-#include "joist/portable/job_client.h"
+#include "joist/portable/worker_errors.h"
 #include "joist/storage/file_system.h"
 #include "joist/storage/path.h"
 

@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "joist/base/format.h"
 #include "joist/base/log.h"
@@ -109,6 +110,12 @@ void CheckForJobKind(const PipelineOptions& options, bool streaming, Workers& wo
   }
 }
 
+std::string CpuInfo() {
+  std::string text;
+  std::getline(std::ifstream("/proc/cpuinfo"), text, '\0');
+  return text;
+}
+
 }  // namespace
 
 Workers Workers::From(const PipelineOptions& options, std::optional<bool> streaming) {
@@ -149,9 +156,9 @@ std::vector<std::string> ServiceOptions(const PipelineOptions& options) {
   return list;
 }
 
-void Rehearse(const Workers& workers, const std::string& cpuinfo, PipelineOptions& options) {
+void Rehearse(const Workers& workers, PipelineOptions& options) {
   const std::string& platform = workers.min_cpu_platform;
-  if (!platform.empty() && !MeetsCpuPlatform(platform, cpuinfo)) {
+  if (!platform.empty() && !MeetsCpuPlatform(platform, CpuInfo())) {
     Warn(Formatted("this machine's processor is not {} or a later one from that maker", platform));
   }
   const MachineType& machine = workers.machine;

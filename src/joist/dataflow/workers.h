@@ -30,7 +30,7 @@ struct Workers {
 std::vector<std::string> ServiceOptions(const PipelineOptions& options);
 
 // If the options describe workers, caps the job's threads, memory and spills at what one of them
-// has, and says so. `cpuinfo` describes this machine, as /proc/cpuinfo does.
-void Rehearse(const Workers& workers, const std::string& cpuinfo, PipelineOptions& options);
+// has, and says so.
+void Rehearse(const Workers& workers, PipelineOptions& options);
 
 }  // namespace joist::dataflow

@@ -51,10 +51,23 @@ int RunPipeline(const std::string& program, const std::vector<std::string>& argu
   return 0;
 }
 
+int DescribingOffline(const std::function<int()>& body, bool from_main) {
+  try {
+    return body();
+  } catch (const GraphNeedsNetwork& stopped) {
+    Log("note: the steps depend on files in Cloud Storage, so this dry run has not checked them");
+    Pipeline empty(stopped.options);
+    empty.graph().from_main = from_main;
+    Run(empty);
+    return 0;
+  }
+}
+
 }  // namespace
 
 int Main(int argc, char** argv, const std::function<void(Pipeline&)>& build) {
-  return RunProgram([&] { return RunPipeline(argv[0], {argv + 1, argv + argc}, build); });
+  const auto body = [&] { return RunPipeline(argv[0], {argv + 1, argv + argc}, build); };
+  return RunProgram([&] { return DescribingOffline(body, /*from_main=*/true); });
 }
 
 int RunProgram(const std::function<int()>& body) {
@@ -64,7 +77,7 @@ int RunProgram(const std::function<int()>& body) {
     return status;
   };
   try {
-    return body();
+    return DescribingOffline(body, /*from_main=*/false);
   } catch (const Cancelled& error) {
     return fail(error.what(), 130);
   } catch (const UsageError& error) {

@@ -1,43 +1,57 @@
 #include "joist/launch/runners.h"
 
-#include <fstream>
+#include <utility>
 
+#include "joist/base/format.h"
 #include "joist/base/log.h"
 #include "joist/dataflow/job_settings.h"
+#include "joist/dataflow/runner.h"
 #include "joist/dataflow/workers.h"
 #include "joist/embedded/runner.h"
 #include "joist/portable/job_client.h"
+#include "joist/portable/job_servers/job_server.h"
+#include "joist/storage/offline.h"
 
 namespace joist {
 namespace {
 
-void PrepareWorkers(PipelineOptions& options) {
-  if (options.runner == RunnerKind::kDataflow) {
-    // The runner checks again, and warns, once the graph shows what kind of job this is.
-    dataflow::Workers::From(options, std::nullopt);
-    dataflow::JobSettings::From(options);
-    return;
+void CheckRunnerIsChosen(const PipelineOptions& options) {
+  if (options.runner == RunnerKind::kPortable && !options.Find("job_endpoint")) {
+    throw UsageError("PortableRunner needs --job_endpoint HOST:PORT");
   }
+  for (const auto& [flag, runner] :
+       {std::pair("job_endpoint", "PortableRunner"), std::pair("flink_master", "FlinkRunner"),
+        std::pair("spark_master_url", "SparkRunner")}) {
+    if (options.runner != RunnerKind::kEmbedded || !options.Find(flag)) continue;
+    throw UsageError(Formatted("--{} was given, but the job would run on this machine", flag),
+                     {.help = Formatted("add --runner {}", runner)});
+  }
+}
+
+void PrepareDataflow(const PipelineOptions& options) {
+  // The runner checks again, and warns, once the graph shows what kind of job this is.
+  dataflow::Workers::From(options, std::nullopt);
+  dataflow::JobSettings::From(options);
+  if (options.dry_run) storage::GoOffline([options] { throw GraphNeedsNetwork{options}; });
+}
+
+void PrepareRunner(PipelineOptions& options) {
+  CheckRunnerIsChosen(options);
+  if (options.runner == RunnerKind::kDataflow) return PrepareDataflow(options);
+
   const auto workers = dataflow::Workers::From(options, options.Get("streaming") == "true");
   for (const std::string& warning : workers.warnings) Warn(warning);
-  if (options.runner != RunnerKind::kEmbedded) return;
-  std::string cpuinfo;
-  if (!workers.min_cpu_platform.empty())
-    std::getline(std::ifstream("/proc/cpuinfo"), cpuinfo, '\0');
-  dataflow::Rehearse(workers, cpuinfo, options);
+  if (options.runner == RunnerKind::kEmbedded) {
+    dataflow::Rehearse(workers, options);
+  } else if (options.runner != RunnerKind::kPortable) {
+    portable::PrepareJobServer(options);
+  }
 }
 
 }  // namespace
 
-void PrepareMachine(PipelineOptions& options) {
-  if (options.runner == RunnerKind::kPortable && !options.Find("job_endpoint")) {
-    throw UsageError("PortableRunner needs --job_endpoint HOST:PORT");
-  }
-  if (options.runner == RunnerKind::kEmbedded && options.Find("job_endpoint")) {
-    throw UsageError("--job_endpoint was given, but the job would run on this machine",
-                     {.help = "add --runner PortableRunner"});
-  }
-  PrepareWorkers(options);
+void PrepareMachine(PipelineOptions& options, Role role) {
+  if (role == Role::kLauncher) PrepareRunner(options);
 }
 
 std::unique_ptr<Runner> MakeRunner(const Pipeline& pipeline) {
@@ -48,9 +62,15 @@ std::unique_ptr<Runner> MakeRunner(const Pipeline& pipeline) {
       return portable::MakeJobClient(pipeline, [&pipeline](const auto& /*tick*/) {
         return portable::JobService{pipeline.options().Get("job_endpoint")};
       });
-    default:
-      throw UsageError("this build has no such runner");
+    case RunnerKind::kFlink:
+    case RunnerKind::kSpark:
+      return portable::MakeJobClient(pipeline, [&pipeline](const auto& tick) {
+        return portable::StartJobServer(pipeline.options(), tick);
+      });
+    case RunnerKind::kDataflow:
+      return dataflow::MakeRunner(pipeline);
   }
+  std::unreachable();
 }
 
 }  // namespace joist

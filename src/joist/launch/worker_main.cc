@@ -80,7 +80,8 @@ int WorkerMain(std::vector<std::string> arguments, portable::StepSource steps) {
                      {.help = "see worker --help"});
   }
   steps.prepare = [](PipelineOptions& options) {
-    if (options.runner != RunnerKind::kDataflow) PrepareMachine(options);  // That readies its own.
+    // Dataflow readies its own.
+    if (options.runner != RunnerKind::kDataflow) PrepareMachine(options, Role::kWorker);
   };
   portable::Boot(addresses, steps, /*is_staged=*/std::ranges::contains(arguments, "--staged"));
   return 0;

@@ -13,6 +13,7 @@
 #include "joist/base/version.h"
 #include "joist/storage/gcs/backoff.h"
 #include "joist/storage/http/trust_store.h"
+#include "joist/storage/offline.h"
 #include "joist/storage/url.h"
 
 namespace joist::storage::gcs {
@@ -230,6 +231,7 @@ std::unique_ptr<Channel::Connection> Channel::TakeConnection() {
 
 Outcome Channel::Attempt(const RestRequest& request, std::chrono::seconds patience,
                          const Receiver& receiver, const std::stop_token& stop) {
+  CheckOnline();
   HeaderList headers;
   headers.Add(authorizer_.Header());
   headers.Add("Expect:");

@@ -14,6 +14,7 @@
 #include "joist/transforms/dataset/access_advice.h"
 #include "joist/transforms/dataset/shard_attempt.h"
 #include "joist/transforms/dataset/summary.h"
+#include "joist/transforms/io/lasting_output.h"
 
 namespace joist::dataset {
 namespace {
@@ -141,6 +142,7 @@ RowCollections Expand(Pipeline& pipeline, const Row& config, const RowCollection
   if (!(settings.max_rejected >= 0 && settings.max_rejected <= 1)) {
     throw UsageError("--max-rejected takes a fraction from 0 to 1, such as 0.2");
   }
+  CheckOutputWillLast(pipeline.options(), settings.output);
   const PCollection<Row>& rows = inputs.at("input");
   const auto committed = rows | ParDo(WriteFn(rows.schema(), settings)).Named("Write");
   pipeline | Impulse() | ParDo(SummarizeFn{settings}, AsIterable(committed)).Named("Summarize");

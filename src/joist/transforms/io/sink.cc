@@ -12,6 +12,7 @@
 #include "joist/storage/unique_name.h"
 #include "joist/transforms/core/create.h"
 #include "joist/transforms/core/window_into.h"
+#include "joist/transforms/io/lasting_output.h"
 
 namespace joist::internal {
 namespace {
@@ -128,6 +129,7 @@ std::shared_ptr<const Sink> Sink::Make(Pipeline& pipeline, const std::string& pr
                                        const ShardOptions& options, SinkFormat format,
                                        Schema schema) {
   if (options.num_shards < 0) throw UsageError("the number of shards cannot be negative");
+  CheckOutputWillLast(pipeline.options(), prefix);
   ShardNames names(prefix, options.suffix);
   storage::FileSystem& files = storage::FileSystemFor(prefix);
   std::string folder = pipeline.Once(pipeline.scope() + " temporary folder",
