@@ -60,6 +60,11 @@ TEST_F(MLTransformTest, AConstantColumnDividesByNoZero) {
   EXPECT_THAT(Write(kReal, {0.0, 0.0}, {{"ScaleTo01"}}), testing::Each("0.5"));
 }
 
+TEST_F(MLTransformTest, ALargeMeanLosesNoPrecision) {
+  EXPECT_THAT(Write(kReal, {1e15 + 1, 1e15 + 3}, {{"ScaleToZScore"}}),
+              UnorderedElementsAre("-1.0", "1.0"));
+}
+
 TEST_F(MLTransformTest, ElementwiseLearnsEachPositionApart) {
   const FieldType pairs = FieldType::ArrayOf(kWhole);
   EXPECT_THAT(Write(pairs, {List{0, 30}, List{4, 10}}, {{"ScaleTo01", {.elementwise = true}}}),

@@ -1,8 +1,4 @@
 find_package(absl CONFIG REQUIRED)
-find_package(inja CONFIG REQUIRED)
 find_package(onnxruntime CONFIG REQUIRED)
 joist_library(ml USES joist_image_transforms joist_core
-  PRIVATE joist_formats absl::flat_hash_map absl::strings onnxruntime::onnxruntime pantor::inja)
-
-# This runs once a job, and optimising its templates takes minutes.
-set_source_files_properties(validation/page.cc PROPERTIES COMPILE_OPTIONS -Og)
+  PRIVATE joist_formats absl::flat_hash_map absl::strings onnxruntime::onnxruntime)

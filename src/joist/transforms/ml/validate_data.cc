@@ -94,7 +94,7 @@ PCollection<Row> Validate(const PCollection<Row>& rows, const ValidateDataSettin
     if (!settings.statistics_path.empty() && !keeps_baseline) {
       PublishFile(settings.statistics_path, ToDocument(kStatistics, ToRow(data)));
     }
-    if (!settings.report_path.empty()) PublishFile(settings.report_path, RenderPage(data));
+    if (!settings.report_path.empty()) PublishFile(settings.report_path, StatisticsPage(data));
     Enforce("the data", data.problems, settings.fail, settings.report_path);
     for (const ColumnStatistics& column : data.columns) out(ToRow(column));
   };

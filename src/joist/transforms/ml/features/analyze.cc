@@ -87,6 +87,27 @@ class TokenCounter {
   std::vector<std::uint32_t> numbers_;
 };
 
+// Faster than adding each, which divides. Measuring from the first number keeps the sums accurate.
+Moments MomentsOf(const FlatColumn& column) {
+  Moments moments;
+  double first = 0;
+  double sum = 0;
+  double squares = 0;
+  for (std::size_t i = 0; i < column.number_count(); ++i) {
+    const double x = column.number(i);
+    if (!std::isfinite(x)) continue;
+    if (moments.count++ == 0) first = x;
+    sum += x - first;
+    squares += (x - first) * (x - first);
+    moments.min = std::min(moments.min, x);
+    moments.max = std::max(moments.max, x);
+  }
+  const double shift = sum / static_cast<double>(std::max<std::int64_t>(moments.count, 1));
+  moments.mean = first + shift;
+  moments.squares = squares - sum * shift;
+  return moments;
+}
+
 // Looks at one column of one bundle.
 class Observer {
  public:
@@ -107,8 +128,11 @@ class Observer {
     } else if (elementwise_) {
       std::size_t leaf = 0;
       for (ByteReader shape(column.shape); !shape.empty();) AddByPosition(column, shape, leaf, 0);
+    } else if (operation_ == Operation::kBucketize) {
+      for (std::size_t i = 0; i < column.number_count(); ++i) AddNumber(column.number(i), 0);
     } else {
-      for (std::size_t leaf = 0; leaf < column.size(); ++leaf) AddNumber(column.number(leaf), 0);
+      numbers_.moments.resize(1);
+      numbers_.moments[0].Merge(MomentsOf(column));
     }
   }
 

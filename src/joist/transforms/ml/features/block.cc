@@ -31,8 +31,8 @@ class ColumnPacker {
     if (splits_) return AddPieces(value);
     if (IsList(value)) return AddList(value.AsList());
     shape_.Byte(FlatColumn::kLeaf);
-    if (!tokens_) return AddLeaf(NumberOf(value));
-    if (const auto* text = std::get_if<std::string>(&value.variant())) return AddToken(*text);
+    if (!tokens_) return AddNumber(NumberOf(value));
+    if (const auto* text = std::get_if<std::string>(&value.variant())) return AddText(*text);
     std::array<char, 20> digits;
     AddToken({digits.data(), std::to_chars(digits.begin(), digits.end(), value.AsInt()).ptr});
   }
@@ -45,11 +45,22 @@ class ColumnPacker {
   }
 
  private:
-  void AddLeaf(auto leaf) { std::memcpy(leaves_.Extend(sizeof leaf), &leaf, sizeof leaf); }
+  void AddNumber(double x) { std::memcpy(leaves_.Extend(sizeof x), &x, sizeof x); }
 
   void AddToken(std::string_view token) {
     text_.Raw(token);
-    AddLeaf(std::uint64_t{text_.size()});
+    leaves_.Varint(token.size());
+  }
+
+  // Copying a fixed count of bytes, which every string has room for, takes no branch on its length.
+  void AddText(const std::string& text) {
+    constexpr std::size_t kShort = 15;
+    if (text.size() > kShort || text.capacity() < kShort ||
+        text_.capacity() - text_.size() <= kShort) {
+      return AddToken(text);
+    }
+    std::memcpy(text_.Extend(text.size()), text.data(), kShort + 1);
+    leaves_.Byte(text.size());
   }
 
   void AddList(const Value::List& items) {
@@ -140,13 +151,11 @@ class PackFn {
 }  // namespace
 
 void FlatColumn::GetTokens(std::vector<std::string_view>& tokens) const {
-  tokens.resize(size());
-  std::size_t begin = 0;
-  for (std::size_t leaf = 0; leaf < tokens.size(); ++leaf) {
-    const auto end = At<std::uint64_t>(leaf);
-    tokens[leaf] = {text.data() + begin, end - begin};
-    begin = end;
-  }
+  tokens.resize(leaves.size());
+  ByteReader bytes(text);
+  std::size_t count = 0;
+  for (ByteReader lengths(leaves); !lengths.empty();) tokens[count++] = bytes.Raw(lengths.Varint());
+  tokens.resize(count);
 }
 
 BlockLayout::BlockLayout(Schema schema, std::span<const Fitted> features) {

@@ -21,20 +21,17 @@ struct FlatColumn {
   static constexpr std::uint64_t kLeaf = 1;
   static constexpr std::uint64_t kList = 2;  // Plus its length.
 
-  std::size_t size() const { return leaves.size() / sizeof(double); }
-  double number(std::size_t leaf) const { return At<double>(leaf); }
+  std::size_t number_count() const { return leaves.size() / sizeof(double); }
+  double number(std::size_t leaf) const {
+    double x = 0;
+    std::memcpy(&x, leaves.data() + leaf * sizeof x, sizeof x);
+    return x;
+  }
   // Views into this column, for all leaves.
   void GetTokens(std::vector<std::string_view>& tokens) const;
 
-  template <typename T>
-  T At(std::size_t leaf) const {
-    T value;
-    std::memcpy(&value, leaves.data() + leaf * sizeof value, sizeof value);
-    return value;
-  }
-
   Bytes shape;
-  Bytes leaves;  // Eight bytes each: a double, or where a token ends in `text`.
+  Bytes leaves;  // Doubles, or as varints the lengths of the tokens in `text`.
   Bytes text;
 };
 JOIST_SCHEMA(FlatColumn, shape, leaves, text);

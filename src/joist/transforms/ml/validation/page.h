@@ -7,6 +7,6 @@
 namespace joist::ml {
 
 // One self-contained HTML page, with no script.
-std::string RenderPage(const DataStatistics& data);
+std::string StatisticsPage(const DataStatistics& data);
 
 }  // namespace joist::ml

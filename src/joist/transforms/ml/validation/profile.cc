@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "joist/base/format.h"
+#include "joist/base/page.h"
 #include "joist/formats/convert.h"
 #include "joist/image/image.h"
 #include "joist/transforms/ml/values.h"
@@ -180,10 +181,7 @@ std::string Profiler::Show(std::string_view sample) const {
   if (leaf_.kind == FieldType::kFloat)
     return Formatted("{}", static_cast<float>(FromBits<double>(sample)));
   if (leaf_.kind == FieldType::kDouble) return Formatted("{}", FromBits<double>(sample));
-  if (sample.size() <= kLongestSample) return std::string(sample);
-  std::size_t end = kLongestSample;
-  while (end > 0 && !StartsCharacter(sample[end])) --end;
-  return std::string(sample.substr(0, end)) + "…";
+  return Shorten(std::string(sample), kLongestSample);
 }
 
 void Profiler::Merge(const Profile& other) {
