@@ -37,7 +37,9 @@ func main() {
 	program := flag.String("fake-gcs-server", "", "keep the objects in this program, not in memory")
 	flag.Parse()
 	runtime.LockOSThread() // The child's death signal follows the thread that started it.
+	// Large heaps grow little, and small ones are seldom collected.
 	debug.SetGCPercent(50)
+	defer runtime.KeepAlive(make([]byte, 256<<20))
 
 	addresses := map[string]string{}
 	var objects store = newMemory()
