@@ -49,9 +49,12 @@ OrRejection<Body> BucketImageReader::Read(std::string_view location, ByteBudget&
   }
   try {
     Body body;
-    auto bytes = gcs::ReadWhole(
-        gcs::Location::Of(path), max_bytes_,
-        [&](std::size_t size) { body.lease = budget.Lease(size); }, stop);
+    const auto admit = [&](std::size_t size) {
+      // A budget wakes all who wait whenever bytes come back, so only one waits there.
+      const std::scoped_lock turn(turnstile_);
+      body.lease = budget.Lease(size);
+    };
+    auto bytes = gcs::ReadWhole(gcs::Location::Of(path), max_bytes_, admit, stop);
     if (!bytes) {
       return Reject("too_large", Formatted("{} is over {}", path, FormatBytes(max_bytes_)));
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <mutex>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -28,6 +29,7 @@ class BucketImageReader {
  private:
   std::vector<std::string> roots_;  // Canonical, each ending in "/". The manifest's comes first.
   std::size_t max_bytes_;
+  mutable std::mutex turnstile_;
 };
 
 }  // namespace joist::storage

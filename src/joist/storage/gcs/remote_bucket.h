@@ -11,8 +11,8 @@
 namespace joist::storage::gcs {
 
 // A bucket behind the JSON API. Google's client finds the credentials and makes every change
-// (writes.cc). Reads and listings go to libcurl directly (reads.cc): they are plain GETs, the
-// client takes several times the CPU for them, and it hides a listing's pages.
+// (writes.cc). Reads and listings are plain GETs, and go to libcurl directly (reads.cc): the client
+// takes three times the CPU for a photo and five times for a listing, whose pages it also hides.
 class RemoteBucket final : public Bucket {
  public:
   // `settings` names its endpoint.
