@@ -1,7 +1,7 @@
 #include "joist/base/byte_budget.h"
 
+#include <future>
 #include <memory>
-#include <semaphore>
 
 namespace joist {
 
@@ -20,10 +20,11 @@ std::optional<ByteLease> ByteBudget::TryLease(std::size_t bytes, Waker waker) {
 }
 
 ByteLease ByteBudget::Lease(std::size_t bytes) {
-  const auto freed = std::make_shared<std::binary_semaphore>(0);
+  // Not a semaphore, which spins and yields before it sleeps.
   while (true) {
-    if (auto lease = TryLease(bytes, [freed] { freed->release(); })) return std::move(*lease);
-    freed->acquire();
+    const auto freed = std::make_shared<std::promise<void>>();
+    if (auto lease = TryLease(bytes, [freed] { freed->set_value(); })) return std::move(*lease);
+    freed->get_future().wait();
   }
 }
 

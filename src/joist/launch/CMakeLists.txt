@@ -1,1 +1,2 @@
-joist_library(launch USES joist_core PRIVATE joist_dataflow joist_embedded joist_portable)
+joist_library(launch USES joist_core joist_storage
+  PRIVATE joist_dataflow joist_embedded joist_mount joist_portable)

@@ -8,8 +8,10 @@
 #include "joist/dataflow/runner.h"
 #include "joist/dataflow/workers.h"
 #include "joist/embedded/runner.h"
+#include "joist/launch/mounted_buckets.h"
 #include "joist/portable/job_client.h"
 #include "joist/portable/job_servers/job_server.h"
+#include "joist/portable/translate.h"
 #include "joist/storage/offline.h"
 
 namespace joist {
@@ -48,10 +50,18 @@ void PrepareRunner(PipelineOptions& options) {
   }
 }
 
+bool RunsStepsHere(const PipelineOptions& options) {
+  if (options.dry_run || options.runner == RunnerKind::kDataflow) return false;
+  return options.runner == RunnerKind::kEmbedded ||
+         portable::WorkerEnvironment::From(options).kind == portable::WorkerEnvironment::kLoopback;
+}
+
 }  // namespace
 
 void PrepareMachine(PipelineOptions& options, Role role) {
   if (role == Role::kLauncher) PrepareRunner(options);
+  const MountedBuckets buckets(options);
+  if (role == Role::kWorker || RunsStepsHere(options)) buckets.Mount(options);
 }
 
 std::unique_ptr<Runner> MakeRunner(const Pipeline& pipeline) {

@@ -36,9 +36,10 @@ std::pair<Descriptor, Descriptor> SocketPair() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-int ServeFor(const Descriptor& parent, const std::function<Settings()>& settings) {
+int ServeFor(const Descriptor& parent, const std::function<Settings()>& settings,
+             const Descriptor& users = {}) {
   try {
-    Serve(settings(), parent);
+    Serve(settings(), parent, users);
     return 0;
   } catch (const std::exception& error) {
     const bool usage = dynamic_cast<const UsageError*>(&error) != nullptr;
@@ -68,18 +69,21 @@ void AwaitMount(const Descriptor& server, pid_t pid) {
 // `arguments` are as ScopedMount gives them.
 int ServeScopedMount(char** arguments) {
   fcntl(kServerSocket, F_SETFD, FD_CLOEXEC);
-  return ServeFor(Descriptor(kServerSocket), [&] {
+  const auto settings = [&] {
     return WithMachineDefaults({.bucket = arguments[1],
                                 .folder = arguments[2],
                                 .foreground = true,
                                 .read_only = std::string_view(arguments[3]) == "ro",
                                 .log = {.severity = Severity::kWarning}});
-  });
+  };
+  return ServeFor(Descriptor(kServerSocket), settings,
+                  Descriptor(open(arguments[4], O_RDONLY | O_CLOEXEC)));
 }
 
 }  // namespace
 
-ScopedMount::ScopedMount(const std::string& bucket, const std::string& folder, bool read_only)
+ScopedMount::ScopedMount(const std::string& bucket, const std::string& folder, bool read_only,
+                         const std::string& users_file)
     : folder_(std::filesystem::absolute(folder)) {
   if (const std::string_view fault = storage::BucketNameFault(bucket); !fault.empty()) {
     throw UsageError(Formatted("\"{}\" is not the name of a bucket", bucket),
@@ -87,8 +91,9 @@ ScopedMount::ScopedMount(const std::string& bucket, const std::string& folder, b
   }
   auto [ours, theirs] = SocketPair();
   server_ = std::move(ours);
-  const std::array<const char*, 5> arguments = {kServerName.data(), bucket.c_str(), folder_.c_str(),
-                                                read_only ? "ro" : "rw", nullptr};
+  const std::array<const char*, 6> arguments = {kServerName.data(), bucket.c_str(),
+                                                folder_.c_str(),    read_only ? "ro" : "rw",
+                                                users_file.c_str(), nullptr};
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), kServerSocket);
@@ -110,6 +115,10 @@ ScopedMount::ScopedMount(const std::string& bucket, const std::string& folder, b
 
 ScopedMount::~ScopedMount() {
   shutdown(server_.get(), SHUT_WR);
+  char word = 0;
+  while (read(server_.get(), &word, 1) < 0 && errno == EINTR) {
+  }
+  if (word == kGoOnAlone) return;
   Reap(pid_);
   ClearDeadMount(folder_);
 }
@@ -142,7 +151,7 @@ void RunMount(const Settings& settings) {
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" int __real_main(int count, char** arguments, char** environment);
 extern "C" int __wrap_main(int count, char** arguments, char** environment) {
-  if (count == 4 && arguments[0] == joist::mount::kServerName) {
+  if (count == 5 && arguments[0] == joist::mount::kServerName) {
     return joist::mount::ServeScopedMount(arguments);
   }
   return __real_main(count, arguments, environment);

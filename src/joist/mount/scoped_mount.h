@@ -16,7 +16,9 @@ namespace joist::mount {
 class ScopedMount {
  public:
   // The folder must exist. Returns once the mount works, or throws Error.
-  ScopedMount(const std::string& bucket, const std::string& folder, bool read_only);
+  // If `users_file` is named, the mount also lasts while anybody has a shared flock() on that file.
+  ScopedMount(const std::string& bucket, const std::string& folder, bool read_only,
+              const std::string& users_file = "");
   ScopedMount(const ScopedMount&) = delete;
   ScopedMount& operator=(const ScopedMount&) = delete;
   // Changes to files that are still open are not stored.

@@ -4,6 +4,7 @@
 #include <fuse_lowlevel.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -147,18 +148,33 @@ dev_t TuneKernel(const Settings& settings) {
   return makedev(top.stx_dev_major, top.stx_dev_minor);
 }
 
+// Whoever started the server may be reading its output to the end.
+void Silence() {
+  const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+  for (const int stream : {0, 1, 2}) dup2(nothing.get(), stream);
+}
+
 // Tidies once a second, until something says to stop.
 void Watch(FileSystem& fs, const Descriptor& signals, const Descriptor& parent,
-           const Descriptor& ended) {
+           const Descriptor& users, const Descriptor& ended) {
+  // The lock is kept, so that a new user waits until the folder is free.
+  const auto is_unused = [&] { return !users || flock(users.get(), LOCK_EX | LOCK_NB) == 0; };
+  bool orphaned = false;
   std::array<pollfd, 3> events = {pollfd{.fd = signals.get(), .events = POLLIN},
                                   pollfd{.fd = ended.get(), .events = POLLIN},
                                   pollfd{.fd = parent.get(), .events = POLLIN}};
   for (int second = 1;; ++second) {
     if (poll(events.data(), events.size(), 1000) > 0) {
       char word = 0;
-      if (events[2].revents == 0 || read(parent.get(), &word, 1) != 1 || word != kGoOnAlone) return;
+      if (events[2].revents == 0) return;
+      orphaned = read(parent.get(), &word, 1) != 1 || word != kGoOnAlone;
       events[2].fd = -1;
+      if (orphaned && !is_unused()) {
+        Silence();
+        parent.Write({&kGoOnAlone, 1});
+      }
     }
+    if (orphaned && is_unused()) return;
     fs.files.Tidy(/*pressed=*/fs.resources.memory.Tidy());
     if (second % (fs.tree.IsFull() ? 5 : 300) == 0) fs.tree.Trim(Clock::now());
   }
@@ -166,7 +182,7 @@ void Watch(FileSystem& fs, const Descriptor& signals, const Descriptor& parent,
 
 }  // namespace
 
-void Serve(const Settings& settings, const Descriptor& parent) {
+void Serve(const Settings& settings, const Descriptor& parent, const Descriptor& users) {
   const Descriptor signals = TakeOverProcess();
   CheckFolders(settings);
   StartLog(settings.log, /*detached=*/!settings.foreground);
@@ -183,18 +199,14 @@ void Serve(const Settings& settings, const Descriptor& parent) {
          Formatted("joist {} has mounted {} at {}", joist::Version(),
                    settings.bucket.empty() ? "all buckets" : settings.bucket, settings.folder));
   std::ignore = chdir("/");
-  if (!settings.foreground) {
-    // Whoever started it may be reading its output to the end.
-    const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
-    for (const int stream : {0, 1, 2}) dup2(nothing.get(), stream);
-  }
+  if (!settings.foreground) Silence();
   if (parent) parent.Write({&kMounted, 1});
 
   const Descriptor ended(eventfd(0, EFD_CLOEXEC));
   int result = 0;
   {
     const std::jthread watcher([&] {
-      Watch(fs, signals, parent, ended);
+      Watch(fs, signals, parent, users, ended);
       fuse_session_exit(session.get());
     });
     result = session.Loop();

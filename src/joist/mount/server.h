@@ -11,8 +11,10 @@ namespace joist::mount {
 // This takes the process over, so call it before any thread starts. Throws Error.
 //
 // `parent` is a socket to the process that started this one, or none. It is sent kMounted once the
-// mount works. The mount ends when it closes, unless it has sent kGoOnAlone.
-void Serve(const Settings& settings, const storage::Descriptor& parent);
+// mount works. The mount ends when it closes, unless it has sent kGoOnAlone. While others have a
+// lock on `users`, the mount stays all the same, and the parent is sent kGoOnAlone.
+void Serve(const Settings& settings, const storage::Descriptor& parent,
+           const storage::Descriptor& users = {});
 
 inline constexpr char kMounted = '+';
 inline constexpr char kGoOnAlone = '>';
