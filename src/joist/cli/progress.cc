@@ -49,6 +49,7 @@ struct Status {
 };
 
 Status Describe(const Metrics& metrics, Rate& rate) {
+  if (metrics.entries().empty()) return {.text = "running"};  // Some runners tell only at the end.
   const std::int64_t total = metrics.counter(dataset::kRowsPlanned);
   const std::int64_t done_now = metrics.counter(dataset::kRowsDone);
   const std::int64_t done = done_now + metrics.counter(dataset::kRowsResumed);

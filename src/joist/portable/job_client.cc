@@ -50,6 +50,10 @@ job_pb::PrepareJobRequest MakeRequest(const Pipeline& pipeline, const WorkerEnvi
   if (std::ranges::any_of(pipeline.graph().steps, &Step::unbounded)) {
     options.Set("streaming", "true");
   }
+  if (std::ranges::contains(pipeline.graph().steps, Step::kTestStream, &Step::kind)) {
+    // Else Flink lets the script's events overtake each other.
+    for (const char* name : {"parallelism", "max_bundle_size"}) options.Set(name, "1");
+  }
   auto& fields = *request.mutable_pipeline_options()->mutable_fields();
   for (const auto& [name, value] : options.beam) {
     auto& field = fields[Formatted("beam:option:{}:v1", name)];

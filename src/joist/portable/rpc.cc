@@ -96,6 +96,12 @@ class OpenCall final : public StreamOver<ClientStream, RawClient> {
 
   void Cancel() override { context_.TryCancel(); }
 
+  void HangUp() override {
+    const std::unique_lock lock(writing_, std::try_to_lock);
+    if (lock && !std::exchange(ended_, true)) call_->WritesDone();
+    Cancel();
+  }
+
  private:
   std::string method_;
   std::string endpoint_;

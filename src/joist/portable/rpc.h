@@ -47,6 +47,8 @@ class ClientStream : public Stream {
   virtual void Finish() = 0;
   // Makes Read and Write give false. May be called from any thread.
   virtual void Cancel() = 0;
+  // The same, but first says that no more will come, unless a write is held up.
+  virtual void HangUp() = 0;
 };
 
 // A connection to HOST:PORT, in plain text and past any proxy, made on first use. Thread-safe.

@@ -117,7 +117,10 @@ void Translator::DeclareState(const Step& step, pb::ParDoPayload& payload) {
 std::string Translator::EncodedAsOutput(const Step& step, std::size_t index) {
   const Collection& input = *step.inputs[index];
   const std::string coder = CoderOf(*step.outputs[0]);
-  if (input.schema == step.outputs[0]->schema && CoderIdOf(IdOf(input)) == coder) {
+  // Flink and Spark fail on a Flatten that they fuse with some of its inputs and not with others.
+  // After a step of its own, each is fused.
+  if (step.kind != Step::kFlatten && input.schema == step.outputs[0]->schema &&
+      CoderIdOf(IdOf(input)) == coder) {
     return IdOf(input);
   }
   const std::string name = Formatted("{}/(encode {})", step.name, index);
@@ -142,7 +145,6 @@ void Translator::AddFlatten(const Step& step) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     (*transform.mutable_inputs())[Formatted("in{}", i)] = inputs[i];
   }
-  transform.set_environment_id(environment_);
 }
 
 // The runner's groups have a coder of their own, so a second step gives them that of any other KV.
@@ -281,6 +283,8 @@ pb::WindowingStrategy Translator::StrategyOf(const Collection& collection) {
   Windowing windowing = collection.windowing;
   // A bounded collection gives one pane for each window, whatever its trigger.
   if (collection.bounded) windowing.triggering.trigger = Trigger();
+  // Some runners merge sessions again though told that they are merged. None assigns windows anew.
+  if (windowing.merged) windowing = {FixedWindows(windowing.fn.size), windowing.triggering};
   pb::WindowingStrategy strategy;
   ToProto(windowing, strategy);
   strategy.set_window_coder_id(WindowCoder(windowing.fn));

@@ -107,7 +107,7 @@ ValueCodec::Parts ValueCodec::Parse(ByteReader& in) const {
     return parts;
   }
   parts.value = in.Sized();
-  if (shape_ != Shape::kKeyed) parts.value = in.Sized();
+  if (shape_ != Shape::kKeyed) parts.first = std::exchange(parts.value, in.Sized());
   if (shape_ == Shape::kPiece) in.Raw(sizeof(double));
   return parts;
 }
@@ -139,17 +139,16 @@ void ValueCodec::Write(const AnyBatch& batch, std::size_t index, ByteWriter& scr
   scratch.schema = collection_->schema;
   scratch.is_key = false;
   batch.EncodeValue(index, scratch);
-  WritePiece(scratch.view().substr(0, key_size), scratch.view().substr(key_size), out);
+  const std::string_view value = scratch.view().substr(key_size);
+  Write({.key = scratch.view().substr(0, key_size), .value = value, .first = value}, out);
 }
 
-void ValueCodec::WritePiece(std::string_view element, std::string_view restriction,
-                            ByteWriter& out) const {
-  out.Sized(element);
-  out.Sized(restriction);
-  if (shape_ == Shape::kKeyed) return;
-  out.Sized(restriction);
-  if (shape_ == Shape::kPaired) return;
-  const OffsetRange range = offsets_ ? Decode<OffsetRange>(restriction) : OffsetRange{0, 1};
+void ValueCodec::Write(const Parts& parts, ByteWriter& out) const {
+  out.Sized(parts.key);
+  if (shape_ != Shape::kKeyed) out.Sized(parts.first);
+  out.Sized(parts.value);
+  if (shape_ != Shape::kPiece) return;
+  const OffsetRange range = offsets_ ? Decode<OffsetRange>(parts.value) : OffsetRange{0, 1};
   const double size = static_cast<double>(range.end) - static_cast<double>(range.begin);
   Coder<double>::Encode(std::max(size, 0.0), out);
 }

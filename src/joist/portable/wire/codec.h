@@ -60,6 +60,7 @@ class ValueCodec {
     std::string_view key;
     std::string_view value;
     std::string_view token;  // For the rest of a group.
+    std::string_view first;  // A piece's first restriction.
   };
 
   // Throws Error when the coder does not suit the collection. `offsets` says that the
@@ -72,7 +73,8 @@ class ValueCodec {
   std::string_view Encoded(const Parts& parts, std::string& buffer) const;
 
   void Write(const AnyBatch& batch, std::size_t index, ByteWriter& scratch, ByteWriter& out) const;
-  void WritePiece(std::string_view element, std::string_view restriction, ByteWriter& out) const;
+  // Runners key a piece by its element and first restriction, so a residual must repeat both.
+  void Write(const Parts& parts, ByteWriter& out) const;
 
   Shape shape() const { return shape_; }
   const Collection& collection() const { return *collection_; }
@@ -134,6 +136,7 @@ class ElementReader {
   bool Parse(ByteReader& in);
   // Of the element just parsed.
   std::size_t windows() const { return windows_.size(); }
+  const ValueCodec::Parts& parts() const { return parts_; }
   void Emit();
 
  private:

@@ -81,6 +81,22 @@ class Unpack final : public EachElement {
   }
 };
 
+class OnlyPane final : public exec::Operator {
+ public:
+  using Operator::Operator;
+
+  void Receive(const exec::Delivery& delivery) override {
+    runs_.assign(delivery.runs.begin(), delivery.runs.end());
+    for (exec::Run& run : runs_) run.meta.pane = {.timing = Pane::kOnTime};
+    output(0).Forward({delivery.batch, runs_, delivery.movable});
+  }
+
+ private:
+  void Process(const exec::Delivery&, std::size_t) override {}
+
+  std::vector<exec::Run> runs_;
+};
+
 class Drop final : public EachElement {
  public:
   using EachElement::EachElement;
@@ -129,6 +145,10 @@ std::unique_ptr<exec::Operator> MakePack(const Step& step, exec::Host& host) {
 
 std::unique_ptr<exec::Operator> MakeUnpack(const Step& step, exec::Host& host) {
   return std::make_unique<Unpack>(step, host);
+}
+
+std::unique_ptr<exec::Operator> MakeOnlyPane(const Step& step, exec::Host& host) {
+  return std::make_unique<OnlyPane>(step, host);
 }
 
 std::unique_ptr<exec::Operator> MakeDrop(const Step& step, exec::Host& host) {

@@ -13,6 +13,9 @@ ElementType PackedGroupType();
 Step::MakeOperator MakePack;
 Step::MakeOperator MakeUnpack;
 
+// Marks each group as its window's one pane, on time. For bounded input not every runner does.
+Step::MakeOperator MakeOnlyPane;
+
 // Emits nothing.
 Step::MakeOperator MakeDrop;
 

@@ -24,9 +24,10 @@ void Splitter::GiveBack(std::int64_t count) {
   taken_ -= count;
 }
 
-void Splitter::AllowCut(bool allowed) {
+void Splitter::SetPiece(std::string_view first_restriction, bool in_one_window) {
   const std::scoped_lock lock(mutex_);
-  cut_allowed_ = allowed;
+  running_.first_restriction = first_restriction;
+  cut_allowed_ = in_one_window;
 }
 
 void Splitter::Finish() {
@@ -100,10 +101,10 @@ void Splitter::Begin(const AnyBatch& batch, std::size_t index, const Meta& meta)
   ByteWriter range;
   batch.EncodeValue(index, range);
   const std::scoped_lock lock(mutex_);
-  running_ = {.element = std::string(element.view()),
-              .meta = meta,
-              .primary = Decode<OffsetRange>(range.view()),
-              .watermark = Timestamp::Min()};
+  running_.element = element.view();
+  running_.meta = meta;
+  running_.primary = Decode<OffsetRange>(range.view());
+  running_.watermark = Timestamp::Min();
 }
 
 bool Splitter::TryClaim(std::int64_t offset) {

@@ -25,6 +25,7 @@ class Splitter final : public exec::SharedRange {
   // A splittable step's element, cut in two.
   struct Cut {
     std::string element;
+    std::string first_restriction;
     Meta meta;
     OffsetRange primary;
     OffsetRange residual;
@@ -49,8 +50,8 @@ class Splitter final : public exec::SharedRange {
   // Lets the bundle read up to `count` more elements, and says how many. Zero means stop.
   std::int64_t Take(std::int64_t count);
   void GiveBack(std::int64_t count);
-  // Whether the running range is all that the current element stands for.
-  void AllowCut(bool allowed);
+  // Comes before a piece enters its splittable step. It can be cut only if it is in one window.
+  void SetPiece(std::string_view first_restriction, bool in_one_window);
   // The input has ended, so nothing more can be split off.
   void Finish();
 

@@ -127,12 +127,10 @@ bool UserState::FireNext(Timer::Domain family, ByteReader& in, exec::Operator& s
   for (const Window& window : windows) {
     Open(key, window);
     firing_ = true;
-    const Bag& timers = LoadTimers();
+    LoadTimers();
     if (family == Timer::kProcessingTime) {
-      const auto set = timers.cells.find(CellOfTimer(family, tag));
-      if (set != timers.cells.end() && Decode<TimerTimes>(set->second).first <= now) {
-        step.FireTimer(key, window, *TakeTimer({family, tag}));
-      }
+      // Prism gives such a timer's hold in place of its time.
+      if (const auto timer = TakeTimer({family, tag})) step.FireTimer(key, window, *timer);
     } else {
       const auto& queue = selected_->event_queue;
       while (!queue.empty() && queue.begin()->first <= now) {

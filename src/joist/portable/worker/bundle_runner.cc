@@ -152,7 +152,9 @@ void BundleRunner::Feed(Source& source, ByteReader& in) {
     const Clock::time_point start = Clock::now();
     std::int64_t read = 0;
     for (; read < allowed && source.reader.Parse(in); ++read) {
-      if (source.feeds != nullptr) source.splitter.AllowCut(source.reader.windows() == 1);
+      if (source.feeds != nullptr) {
+        source.splitter.SetPiece(source.reader.parts().first, source.reader.windows() == 1);
+      }
       source.reader.Emit();
     }
     source.splitter.GiveBack(allowed - read);
@@ -203,7 +205,9 @@ std::optional<BundleRunner::Split> BundleRunner::TrySplit(std::size_t index,
   Split split{made->last_primary, made->first_residual};
   if (const auto& cut = made->cut) {
     const auto root = [&](OffsetRange range) {
-      return RootOf(*source.feeds, cut->meta, cut->element, Encode(range), cut->watermark);
+      return RootOf(*source.feeds, cut->meta,
+                    {.key = cut->element, .value = Encode(range), .first = cut->first_restriction},
+                    cut->watermark);
     };
     split.primary = root(cut->primary);
     split.residual = root(cut->residual);
@@ -212,17 +216,21 @@ std::optional<BundleRunner::Split> BundleRunner::TrySplit(std::size_t index,
 }
 
 Root BundleRunner::RootOf(const StagePlan::Splittable& step, const Meta& meta,
-                          std::string_view element, std::string_view restriction,
-                          Timestamp watermark) const {
+                          const ValueCodec::Parts& piece, Timestamp watermark) const {
   ByteWriter out;
   step.codec.WriteHeader(meta, out);
-  step.codec.value.WritePiece(element, restriction, out);
+  step.codec.value.Write(piece, out);
   return {&step, std::string(out.view()), std::max(watermark, meta.timestamp)};
 }
 
 const StagePlan::Splittable& BundleRunner::SplittableOf(const Step& step) const {
   return *std::ranges::find(plan_.splittables, &step,
                             [this](const auto& known) { return &plan_.steps[known.step]; });
+}
+
+BundleRunner::Source* BundleRunner::SourceOf(const Step& splittable) const {
+  const std::optional<std::size_t> source = SplittableOf(splittable).source;
+  return source ? sources_[*source].get() : nullptr;
 }
 
 std::size_t BundleRunner::table_bytes() const {
@@ -257,16 +265,19 @@ void BundleRunner::Defer(const Step& step, exec::Residual residual) {
   piece->EncodeKey(0, element);
   ByteWriter restriction;
   piece->EncodeValue(0, restriction);
-  outcome_.residuals.push_back(RootOf(SplittableOf(step), residual.meta, element.view(),
-                                      restriction.view(), residual.watermark));
+  const Source* const source = SourceOf(step);
+  const ValueCodec::Parts parts{
+      .key = element.view(),
+      .value = restriction.view(),
+      .first = source ? source->reader.parts().first : restriction.view()};
+  outcome_.residuals.push_back(
+      RootOf(SplittableOf(step), residual.meta, parts, residual.watermark));
   outcome_.residuals.back().delay = std::max(residual.delay, Duration());
 }
 
 exec::SharedRange* BundleRunner::shared_range(const Step& step) {
-  for (const auto& source : sources_) {
-    if (source->feeds == &SplittableOf(step)) return &source->splitter;
-  }
-  return nullptr;
+  Source* const source = SourceOf(step);
+  return source != nullptr ? &source->splitter : nullptr;
 }
 
 void BundleRunner::AfterCommit(std::function<void()> action) {

@@ -88,9 +88,10 @@ class BundleRunner final : private exec::Host {
   void ReadInput();
   void Feed(Source& source, ByteReader& in);
   void EndOutputs();
-  Root RootOf(const StagePlan::Splittable& step, const Meta& meta, std::string_view element,
-              std::string_view restriction, Timestamp watermark) const;
+  Root RootOf(const StagePlan::Splittable& step, const Meta& meta, const ValueCodec::Parts& piece,
+              Timestamp watermark) const;
   const StagePlan::Splittable& SplittableOf(const Step& step) const;
+  Source* SourceOf(const Step& splittable) const;
 
   const PipelineOptions& options() const override { return plan_.options; }
   const std::atomic<bool>& cancelled() const override { return resources_.cancelled; }

@@ -166,7 +166,7 @@ void DataPlane::Send(const std::string& endpoint, const std::string& instruction
 void DataPlane::Stop() {
   state_->Fail("the worker is stopping");
   const std::scoped_lock lock(state_->mutex);
-  for (const auto& [endpoint, connection] : state_->connections) connection.stream->Cancel();
+  for (const auto& [endpoint, connection] : state_->connections) connection.stream->HangUp();
 }
 
 }  // namespace joist::portable

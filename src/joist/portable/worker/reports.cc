@@ -31,8 +31,27 @@ const std::string& TransformOf(const StagePlan& plan, const std::string& step) {
 
 }  // namespace
 
-void ReportProgress(const BundleRunner& bundle,
-                    google::protobuf::RepeatedPtrField<pb::MonitoringInfo>& infos) {
+void ShortIds::Shorten(const MonitoringInfos& infos,
+                       google::protobuf::Map<std::string, std::string>& data) {
+  const std::scoped_lock lock(mutex_);
+  for (const pb::MonitoringInfo& info : infos) {
+    const std::map<std::string, std::string> labels(info.labels().begin(), info.labels().end());
+    const auto [known, is_new] =
+        ids_.try_emplace(info.urn() + Encode(labels), std::to_string(ids_.size()));
+    if (is_new) (meanings_[known->second] = info).clear_payload();
+    data[known->second] = info.payload();
+  }
+}
+
+void ShortIds::Explain(const fn_pb::MonitoringInfosMetadataRequest& request,
+                       fn_pb::MonitoringInfosMetadataResponse& response) const {
+  const std::scoped_lock lock(mutex_);
+  for (const std::string& id : request.monitoring_info_id()) {
+    if (meanings_.contains(id)) (*response.mutable_monitoring_info())[id] = meanings_.at(id);
+  }
+}
+
+void ReportProgress(const BundleRunner& bundle, MonitoringInfos& infos) {
   const StagePlan& plan = bundle.plan();
   const BundleRunner::Progress progress = bundle.progress();
   const auto add = [&](const char* urn, const char* type, const char* label, const std::string& id,

@@ -2,6 +2,8 @@
 
 // What a bundle tells the runner, as Beam's messages.
 
+#include <map>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -10,9 +12,24 @@
 
 namespace joist::portable {
 
+using MonitoringInfos = google::protobuf::RepeatedPtrField<pb::MonitoringInfo>;
+
+// Some runners read metrics only in short form: an id, whose meaning they ask for once, and the
+// value. Thread-safe.
+class ShortIds {
+ public:
+  void Shorten(const MonitoringInfos& infos, google::protobuf::Map<std::string, std::string>& data);
+  void Explain(const fn_pb::MonitoringInfosMetadataRequest& request,
+               fn_pb::MonitoringInfosMetadataResponse& response) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, std::string> ids_;  // By URN and labels.
+  std::map<std::string, pb::MonitoringInfo> meanings_;
+};
+
 // Metrics, element counts and progress.
-void ReportProgress(const BundleRunner& bundle,
-                    google::protobuf::RepeatedPtrField<pb::MonitoringInfo>& infos);
+void ReportProgress(const BundleRunner& bundle, MonitoringInfos& infos);
 void ReportResidual(const StagePlan& plan, const Root& root,
                     fn_pb::DelayedBundleApplication& proto);
 // Splits the bundle where it can.

@@ -193,6 +193,8 @@ class Planner {
     } else if (reference.role == StepReference::kUnpack) {
       step.make_operator = MakeUnpack;
       from = {.type = PackedGroupType()};
+    } else if (original.kind == Step::kGroupByKey && from.bounded) {
+      step.make_operator = MakeOnlyPane;
     } else if (transform.spec().urn() == urn::kTruncate && original.unbounded) {
       step.make_operator = MakeDrop;
     }

@@ -157,7 +157,7 @@ void StatePlane::Stop() {
   const std::scoped_lock lock(state_->mutex);
   state_->ended = true;
   state_->answered.notify_all();
-  for (const auto& [endpoint, connection] : state_->connections) connection.stream->Cancel();
+  for (const auto& [endpoint, connection] : state_->connections) connection.stream->HangUp();
 }
 
 }  // namespace joist::portable

@@ -75,8 +75,8 @@ class Worker::Session {
   void Stop() {
     const std::scoped_lock lock(mutex_);
     stopped_ = true;
-    if (control_) control_->Cancel();
-    if (status_) status_->Cancel();
+    if (control_) control_->HangUp();
+    if (status_) status_->HangUp();
     if (!resources_) return;
     resources_->cancelled = true;
     resources_->data.Stop();
@@ -113,9 +113,9 @@ class Worker::Session {
         return Process(request.instruction_id(), request.process_bundle(),
                        *response.mutable_process_bundle());
       case InstructionRequest::kProcessBundleProgress: {
-        auto& infos = *response.mutable_process_bundle_progress()->mutable_monitoring_infos();
+        auto& progress = *response.mutable_process_bundle_progress();
         return IfRunning(request.process_bundle_progress().instruction_id(),
-                         [&](BundleRunner& bundle) { ReportProgress(bundle, infos); });
+                         [&](BundleRunner& bundle) { Report(bundle, progress); });
       }
       case InstructionRequest::kProcessBundleSplit: {
         auto& splits = *response.mutable_process_bundle_split();
@@ -135,9 +135,8 @@ class Worker::Session {
         response.mutable_register_();
         return;
       }
-      case InstructionRequest::kMonitoringInfos:  // Metrics go whole, so there are no short ids.
-        response.mutable_monitoring_infos();
-        return;
+      case InstructionRequest::kMonitoringInfos:
+        return short_ids_.Explain(request.monitoring_infos(), *response.mutable_monitoring_infos());
       case InstructionRequest::kHarnessMonitoringInfos:
         response.mutable_harness_monitoring_infos();
         return;
@@ -154,7 +153,7 @@ class Worker::Session {
       stage = &StageOf(request.process_bundle_descriptor_id(), instruction);
       bundle = Start(*stage, instruction);
       BundleRunner::Outcome outcome = bundle->Run();
-      ReportProgress(*bundle, *response.mutable_monitoring_infos());
+      Report(*bundle, response);
       for (const Root& root : outcome.residuals) {
         ReportResidual(stage->plan, root, *response.add_residual_roots());
       }
@@ -237,6 +236,11 @@ class Worker::Session {
     if (const auto found = running_.find(instruction); found != running_.end()) use(*found->second);
   }
 
+  void Report(const BundleRunner& bundle, auto& response) {
+    ReportProgress(bundle, *response.mutable_monitoring_infos());
+    short_ids_.Shorten(response.monitoring_infos(), *response.mutable_monitoring_data());
+  }
+
   void Finalize(const std::string& instruction) {
     std::unique_lock lock(mutex_);
     const auto actions = uncommitted_.extract(instruction);
@@ -277,6 +281,7 @@ class Worker::Session {
   const WorkerAddresses addresses_;
   const Channel channel_;
   StepFinder finder_;
+  ShortIds short_ids_;
 
   std::mutex mutex_;
   std::atomic<bool> stopped_ = false;

@@ -20,11 +20,18 @@ struct ReadLinesFn {
                Output<BadRecord>& errors, Context& context) const {
     const auto [begin, end] = tracker.restriction();
     const auto pin = internal::Pin(file);
-    formats::LineReader lines(formats::Input(file.path),
+    formats::Input input(file.path);
+    const bool compressed = input.file() == nullptr;
+    formats::LineReader lines(std::move(input),
                               {.range = {std::uint64_t(begin), std::uint64_t(end)},
                                .max_line_bytes = options.max_line_bytes});
     std::string_view line;
-    for (ReadStatus status; (status = lines.Next(line)) != ReadStatus::kEnd;) {
+    // The first line starts at 0 even after a byte-order mark.
+    for (std::uint64_t start = begin == 0 ? 0 : lines.next_offset();
+         compressed || tracker.TryClaim(static_cast<std::int64_t>(start));
+         start = lines.next_offset()) {
+      const ReadStatus status = lines.Next(line);
+      if (status == ReadStatus::kEnd) return;
       context.ThrowIfCancelled();
       if (status == ReadStatus::kRecord) [[likely]] {
         formats::Overwrite(out.Slot(), line);

@@ -14,9 +14,17 @@ void WindowCase(Pipeline& p) {
 void SessionCase(Pipeline& p) {
   const auto pairs = Timed(p, {{"a", 1}, {"a", 8}, {"a", 30}, {"b", 2}});
   const auto sums = pairs | WindowInto(Sessions(Millis(10))) | SumPerKey();
-  Show("sum", sums, true);
+  Show("sum", sums | Map([](const KV<std::string, std::int64_t>& kv, Context& context) {
+                return std::tuple(kv.key, kv.value, context.window().start.millis,
+                                  context.window().end.millis);
+              }));
   Show("again",
        sums | Map([](const auto& kv) { return Pair{"all", int(kv.value)}; }) | SumPerKey());
+}
+
+void SessionPaneCase(Pipeline& p) {
+  Show("sum", Timed(p, {{"a", 1}, {"a", 8}}) | WindowInto(Sessions(Millis(10))) | SumPerKey(),
+       true);
 }
 
 void ReshuffleCase(Pipeline& p) {
@@ -131,9 +139,7 @@ struct RemindFn {
 // The stream goes on until the timer has fired.
 void ClockCase(Pipeline& p) {
   const std::string flag = p.option("output") + ".fired";
-  const auto stop = [flag](int number) {
-    return number == 3000 || access(flag.c_str(), F_OK) == 0;
-  };
+  const auto stop = [flag](int number) { return number == 300 || access(flag.c_str(), F_OK) == 0; };
   p | Impulse() | ParDo(CountUpFn{stop}) | ParDo(RemindFn{Notes(p), flag});
 }
 
@@ -147,9 +153,16 @@ void EndlessCase(Pipeline& p) {
 }  // namespace
 
 Cases TimeCases() {
-  return {{"windows", WindowCase},      {"sessions", SessionCase},   {"reshuffle", ReshuffleCase},
-          {"state", StateCase},         {"timers", TimerCase},       {"triggers", TriggerCase},
-          {"unbounded", UnboundedCase}, {"clock-timers", ClockCase}, {"endless", EndlessCase}};
+  return {{"windows", WindowCase},
+          {"sessions", SessionCase},
+          {"session-panes", SessionPaneCase},
+          {"reshuffle", ReshuffleCase},
+          {"state", StateCase},
+          {"timers", TimerCase},
+          {"triggers", TriggerCase},
+          {"unbounded", UnboundedCase},
+          {"clock-timers", ClockCase},
+          {"endless", EndlessCase}};
 }
 
 }  // namespace suite

@@ -1,0 +1,168 @@
+"""Submitting and following jobs, and the places where their workers run."""
+
+import contextlib
+import io
+import json
+import re
+import signal
+import subprocess
+
+import pytest
+import runners
+from harness import BUILD, JOIST, joist, run_images, write_jsonl
+from model_cases import SUITE, Launched, on, run
+from PIL import Image
+from servers import Site, picture, reply
+
+
+@pytest.fixture
+def python(endpoint_of):
+    return on(endpoint_of("python"))
+
+
+@pytest.fixture(scope="module")
+def pool(tmp_path_factory):
+    """The flags for workers from `joist worker`, which runs in a folder of its own."""
+    log = tmp_path_factory.mktemp("pool") / "log"
+    with runners.Service([JOIST, "worker", "--service_port=0"], log) as service:
+        service.wait_until(lambda: "\n" in log.read_text())
+        address = re.search(r"listening on (127\.0\.0\.1:\d+)", log.read_text())[1]
+        yield ["--environment_type=EXTERNAL", f"--environment_config={address}"]
+
+
+@pytest.fixture
+def elsewhere(runner, pool):
+    """The flags for workers in other processes. Beam Python's service starts none itself."""
+    return pool if runner == "python" else ["--environment_type=PROCESS"]
+
+
+def test_a_failure_names_its_step_cause_and_element(job_endpoint, tmp_path):
+    outcome = run(tmp_path, "failure", *on(job_endpoint))
+    assert outcome.status == 1
+    assert outcome.stderr.endswith(
+        'error: step "failure/Choose" failed\n  cause: no "b" ?\n  input: ("b", 2)\n'
+    )
+
+
+def test_a_wrong_assertion_fails_the_job(python, tmp_path):
+    outcome = run(tmp_path, "assertion", *python)
+    assert outcome.status == 1 and "missing: 3; unexpected: 1" in outcome.stderr
+
+
+def test_loopback_workers_run_in_the_launcher(python, tmp_path):
+    assert run(tmp_path, "where", "--word=a b", *python).lines("where") == ['seen ("a b", "here")']
+
+
+def test_a_lambda_runs_in_another_process(job_endpoint, elsewhere, tmp_path):
+    outcome = run(tmp_path, "where,rows", "--word=a b", *on(job_endpoint), *elsewhere)
+    assert outcome.lines("where") == ['seen ("a b", "elsewhere")'], outcome.stderr
+    assert "row {of an: 1}" in outcome.lines("rows")
+
+
+def test_a_pool_runs_the_program_that_a_job_stages(job_endpoint, pool, tmp_path):
+    outcome = run(tmp_path, "where", *on(job_endpoint), *pool)
+    assert outcome.lines("where") == ['seen ("", "elsewhere")'], outcome.stderr
+
+
+def test_a_worker_that_builds_another_graph_is_refused(python, pool, tmp_path):
+    outcome = run(tmp_path, "mismatch", *python, *pool)
+    assert outcome.status == 2 and outcome.written == []
+    assert "a worker built another graph" in outcome.stderr and "Pipeline::Once" in outcome.stderr
+
+
+def test_an_interrupt_cancels_the_job(job_endpoint, tmp_path):
+    launched = Launched(tmp_path, "stuck", *on(job_endpoint))
+    launched.await_text("stuck: started")
+    launched.process.send_signal(signal.SIGINT)
+    outcome = launched.finish()
+    assert outcome.status == 130 and ": cancelled\n" in outcome.stderr, outcome.stderr
+
+
+def test_a_stream_that_cannot_drain_is_cancelled_by_a_second_interrupt(python, tmp_path):
+    launched = Launched(tmp_path, "endless", *python)
+    launched.await_text("endless: number 1")
+    launched.process.send_signal(signal.SIGINT)
+    launched.await_text("cannot drain")
+    launched.process.send_signal(signal.SIGINT)
+    assert launched.finish().status == 130
+
+
+def test_word_count_reads_and_writes_relative_paths(python, pool, tmp_path):
+    (tmp_path / "in.txt").write_text("to be or\nnot to be\n")
+    command = [BUILD / "examples/wordcount", "--input=*.txt", "--output=out/n", *python, *pool]
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=120)
+    lines = [line for file in (tmp_path / "out").iterdir() for line in file.open()]
+    assert sorted(lines) == ["be: 2\n", "not: 1\n", "or: 1\n", "to: 2\n"]
+
+
+@contextlib.contextmanager
+def manifest_with_faults(folder):
+    with Site() as site:
+        good = site.add({f"{i}.jpg": reply(body=picture((9 * i, 0, 0))) for i in range(25)})
+        bad = site.add({"gone": reply(404), "page": reply(body=b"<html>")})
+        rows = [
+            {"url": url, "caption": f"Row {i}!", "license": "open" if i % 9 else "closed", "n": i}
+            for i, url in enumerate([*good.values(), *bad.values(), ""] + ["missing.png"])
+        ]
+        manifest = write_jsonl(folder / "rows.jsonl", rows)
+        manifest.write_text(manifest.read_text() + "{broken\n")
+        yield manifest
+
+
+def test_the_main_job_gives_the_embedded_runners_dataset(job_endpoint, elsewhere, tmp_path):
+    flags = ["--allow-private-hosts", "--shard-rows=2", "--license=open", "--keep-columns=n"]
+    flags += ["--clean-captions", "--size=32"]
+    with manifest_with_faults(tmp_path) as manifest:
+        here = run_images(manifest, tmp_path / "here", *flags)
+        there = run_images(manifest, tmp_path / "there", *flags, *on(job_endpoint), *elsewhere)
+    assert (here.status, there.status) == (0, 0), there.stderr
+
+    def by_id(run):
+        return sorted(run.samples, key=lambda sample: sample["id"])
+
+    def lasting(run):
+        """The order of a shard's rows, and so its checksum, may differ from run to run."""
+        shards = [(shard["name"], shard["samples"]) for shard in run.summary["shards"]]
+        return {**run.summary, "seconds": 0, "shards": shards}
+
+    assert by_id(there) == by_id(here) and len(here.samples) == 22
+    assert Image.open(io.BytesIO(there.samples[0]["image"])).size == (32, 32)
+    assert there.rejected == here.rejected and len(here.rejected) == 4
+    assert lasting(there) == lasting(here)
+    assert joist("inspect", there.output).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "message"),
+    [
+        (["--runner=PortableRunner"], 2, "needs --job_endpoint"),
+        (["--job_endpoint=localhost:1"], 2, "add --runner PortableRunner"),
+        (["--runner=FlnkRunner"], 2, 'did you mean "FlinkRunner"'),
+        ([*on("localhost:1"), "--environment_type=PROCES"], 2, 'did you mean "PROCESS"'),
+        ([*on("localhost:1"), "--environment_type=EXTERNAL"], 2, "HOST:PORT"),
+        ([*on("localhost:1"), "--environment_type=DOCKER"], 2, "need an image"),
+        (
+            [*on("localhost:1"), "--environment_type=PROCESS", "--environment_config={"],
+            2,
+            "process",
+        ),
+        (on("localhost:1"), 1, "no job service answers at localhost:1"),
+    ],
+)
+def test_wrong_options_are_refused(flags, status, message, tmp_path):
+    outcome = run(tmp_path, "pardo", *flags)
+    assert outcome.status == status and message in outcome.stderr
+
+
+def test_a_dry_run_translates_and_calls_no_service(tmp_path):
+    process = json.dumps({"command": "/opt/suite", "env": {"A": "b"}})
+    flags = ["--environmentType=PROCESS", "--environment-config", process, "--dry-run"]
+    command = [SUITE, "--cases=group", "--output", tmp_path / "lines", *on("localhost:1"), *flags]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "beam:env:process:v1" in printed
+    assert "group/GroupByKey [beam:transform:group_by_key:v1]" in printed
+
+
+def test_a_pool_says_when_its_port_is_taken(pool):
+    done = joist("worker", "--service_port", pool[1].rpartition(":")[2])
+    assert done.returncode == 2 and "cannot listen on 127.0.0.1:" in done.stderr
