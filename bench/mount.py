@@ -3,6 +3,7 @@
 
 import argparse
 import contextlib
+import mmap
 import os
 import re
 import subprocess
@@ -57,6 +58,12 @@ def peak_mb(pid: int) -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
+def touch_memory(megabytes: int) -> None:
+    """A virtual machine pays its host for pages that have lain free, which is not a mount's cost."""
+    flags = mmap.MAP_PRIVATE | mmap.MAP_POPULATE
+    mmap.mmap(-1, (megabytes + 500) << 20, flags=flags).close()
+
+
 @contextlib.contextmanager
 def mounted(gcs: Emulator, command: Sequence[str], folder: Path) -> Iterator[int]:
     """Gives the server's process id."""
@@ -94,6 +101,8 @@ def run(gcs: Emulator, inputs: Inputs, work: Work, tuning: str | None, patience:
                 gcs.configure(delay=0)
                 work.warm_up(inputs, folder, cache)
                 gcs.configure(delay=DELAY_SECONDS)
+            if work.input == "large":
+                touch_memory(inputs.megabytes)
             gcs.reset_counters()
             cpu, emulator_cpu, start = cpu_seconds(pid), gcs.cpu_seconds(), time.perf_counter()
             share = work.do(inputs, folder, start + patience)

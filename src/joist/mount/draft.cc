@@ -57,7 +57,7 @@ void Draft::Patch(std::uint64_t offset, std::string_view bytes) {
   size_ = std::max(size_, offset + bytes.size());
 }
 
-std::size_t Draft::MostUploads() const { return std::max(resources_.window / kPartBytes, 2UL); }
+std::size_t Draft::MostUploads() const { return resources_.window / kPartBytes + 1; }
 
 // Waits for this file's own uploads to free memory, but for nobody else's.
 bool Draft::StartTail() {
@@ -74,9 +74,7 @@ bool Draft::StartTail() {
 void Draft::UploadTail() {
   const auto part = std::make_shared<Part>(resources_, volume_, tail_range_);
   parts_.push_back(part);
-  resources_.uploads->Post([part, buffer = std::move(tail_), size = tail_range_.size()] {
-    part->Upload({buffer.get(), size});
-  });
+  resources_.uploads->Post([part, bytes = std::move(tail_)]() mutable { part->Upload(std::move(bytes)); });
   tail_range_ = {};
 }
 
@@ -185,7 +183,7 @@ storage::Object Draft::StoreInParts(const std::string& name, const storage::Writ
     const Buffer buffer = resources_.memory.Take(range.size());
     Read(range.begin, {buffer.get(), range.size()}, /*read_ahead=*/false);
     added[index] = std::make_unique<Part>(resources_, volume_, range);
-    added[index]->Upload({buffer.get(), range.size()});
+    added[index]->Upload(buffer);
     upload.UseAsPart(range.begin, added[index]->Await());
   });
   for (const Part* part : kept) upload.UseAsPart(part->range.begin, part->Await());

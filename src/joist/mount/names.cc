@@ -37,7 +37,7 @@ std::vector<storage::Object> CopyAll(
 // The node that the kernel means, however long ago it was checked: the preconditions see to that.
 NodePtr Names::Known(const NodePtr& folder, const std::string& name) {
   NodePtr node = tree_.Child(folder, name);
-  if (!node) throw Failure(ENOENT);
+  if (!node) throw Failure(ESTALE);
   return node;
 }
 
@@ -145,10 +145,10 @@ void Names::Rename(const NodePtr& folder, const std::string& name, const NodePtr
   const Tree::Change change(tree_, {node, new_folder, replaced});
   NewPlace(new_folder, new_name);
   try {
-    const auto move = [&](std::int64_t generation) {
-      files_.Hold(node)->Rename(new_folder, new_name, generation);
+    const auto move = [&](const Version& there) {
+      files_.Hold(node)->Rename(new_folder, new_name, there);
     };
-    replaced ? files_.Hold(replaced)->WhileStill(move) : move(0);
+    replaced ? files_.Hold(replaced)->WhileStill(move) : move({});
   } catch (const storage::BucketError& error) {
     if (ErrnoOf(error) != ESTALE) throw;
     // The kernel tries once more, with both names as they are now.
@@ -161,7 +161,8 @@ void Names::Rename(const NodePtr& folder, const std::string& name, const NodePtr
 // Everything is copied before anything is deleted, so that a failure loses nothing.
 void Names::RenameFolder(const NodePtr& node, const NodePtr& new_folder,
                          const std::string& new_name, const NodePtr& replaced) {
-  Tree::Change change(tree_, {tree_.PlaceOf(node).first, new_folder, replaced});
+  const auto [old_folder, old_name] = tree_.PlaceOf(node);
+  Tree::Change change(tree_, {old_folder, new_folder, replaced});
   change.Freeze(node);
   const Source from = tree_.Locate(node);
   const Source to = NewPlace(new_folder, new_name, "/");
@@ -198,7 +199,12 @@ void Names::RenameFolder(const NodePtr& node, const NodePtr& new_folder,
       bucket.Delete(objects[index].name, objects[index].generation);
     } catch (const storage::BucketError& error) {
       // Somebody has written the old name since it was copied, which comes after the rename.
-      if (error.kind() != storage::BucketError::Kind::kChanged) throw;
+      if (error.kind() == storage::BucketError::Kind::kChanged) return;
+      // The kernel will keep the old name for this inode, which must not lead to the new objects.
+      tree_.Retire(node, Node::State::kStale);
+      tree_.Expire(old_folder, old_name);
+      resources_.expire(node->number);
+      throw;
     }
   });
 }

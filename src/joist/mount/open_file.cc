@@ -210,14 +210,15 @@ void OpenFile::Unlink() {
   tree_.Remove(node_);
 }
 
-void OpenFile::Rename(const NodePtr& folder, const std::string& name, std::int64_t replaced) {
+void OpenFile::Rename(const NodePtr& folder, const std::string& name, const Version& replaced) {
   const std::scoped_lock lock(mutex_);
   const Source source = tree_.Locate(node_);
   // A file that is not stored yet will take the other's place when it is.
-  Version moved = {.generation = replaced};
+  Version moved = replaced;
+  moved.link = nullptr;
   if (source.version.generation != 0) {
     moved =
-        VersionOf(source.bucket().Move(source.object(), tree_.Locate(folder, name).name, replaced));
+        VersionOf(source.bucket().Move(source.object(), tree_.Locate(folder, name).name, replaced.generation));
   }
   if (changed_) moved.mtime_nanos = mtime_nanos_;
   tree_.Move(node_, folder, name,
@@ -225,9 +226,9 @@ void OpenFile::Rename(const NodePtr& folder, const std::string& name, std::int64
   FollowLocked();
 }
 
-void OpenFile::WhileStill(const std::function<void(std::int64_t)>& replace) {
+void OpenFile::WhileStill(const std::function<void(const Version&)>& replace) {
   const std::scoped_lock lock(mutex_);
-  replace(tree_.Locate(node_).version.generation);
+  replace(tree_.Locate(node_).version);
 }
 
 void OpenFile::Follow() {

@@ -59,10 +59,10 @@ class OpenFile {
 
   // The caller of these holds a Tree::Change.
   void Unlink();
-  // `replaced` is the generation that has the new name, or zero.
-  void Rename(const NodePtr& folder, const std::string& name, std::int64_t replaced);
-  // Calls `replace` with the stored generation, or zero, and stores no other meanwhile.
-  void WhileStill(const std::function<void(std::int64_t generation)>& replace);
+  // `replaced` has the new name, unless its generation is zero.
+  void Rename(const NodePtr& folder, const std::string& name, const Version& replaced);
+  // Calls `replace` with what is stored, and stores nothing else meanwhile.
+  void WhileStill(const std::function<void(const Version&)>& replace);
   // After a folder above it was renamed.
   void Follow();
 

@@ -304,7 +304,8 @@ void Release(fuse_req_t request, fuse_ino_t /*number*/, fuse_file_info* info) {
 
 void OpenFolder(fuse_req_t request, fuse_ino_t number, fuse_file_info* info) {
   Answer(request, "opendir", [&](FileSystem& fs) {
-    if (fs.tree.Describe(fs.tree.Get(number)).state == State::kReplaced) throw Failure(ESTALE);
+    const State state = fs.tree.Describe(fs.tree.Get(number)).state;
+    if (state == State::kReplaced || state == State::kStale) throw Failure(ESTALE);
     info->fh = reinterpret_cast<std::uint64_t>(new FolderHandle);
     fuse_reply_open(request, info);
   });

@@ -1,6 +1,7 @@
 #include "joist/mount/part.h"
 
 #include <chrono>
+#include <utility>
 
 #include "joist/base/format.h"
 #include "joist/storage/unique_name.h"
@@ -45,9 +46,11 @@ Part::~Part() {
   });
 }
 
-void Part::Upload(std::string_view bytes) {
+void Part::Upload(Buffer bytes) {
   try {
-    promise_.set_value(volume_.bucket->Put(name_, bytes, {.if_generation = 0}));
+    storage::Object object = volume_.bucket->Put(name_, {bytes.get(), size_}, {.if_generation = 0});
+    bytes = nullptr;
+    promise_.set_value(std::move(object));
   } catch (...) {
     promise_.set_exception(std::current_exception());
   }

@@ -2,7 +2,6 @@
 
 #include <future>
 #include <string>
-#include <string_view>
 
 #include "joist/mount/objects.h"
 #include "joist/mount/resources.h"
@@ -16,8 +15,8 @@ class Part {
   Part(Resources& resources, Volume& volume, Range covered);
   ~Part();
 
-  // Call once, on any thread. A failure comes out of Await().
-  void Upload(std::string_view bytes);
+  // Call once, on any thread. A failure comes out of Await(), and by then `bytes` is let go.
+  void Upload(Buffer bytes);
   const storage::Object& Await() const { return stored_.get(); }
   bool IsWhole() const { return range.size() == size_; }
 

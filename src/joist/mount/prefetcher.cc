@@ -57,7 +57,7 @@ void Prefetcher::NoteReading(const NodePtr& node) {
   run.at_end = after.size() < kMostSkipped;
   std::uint64_t planned = 0;
   for (const NodePtr& next : after) {
-    if (planned >= resources_.window / 2 || unclaimed_ >= kMostUnclaimed) break;
+    if (planned >= resources_.window || unclaimed_ >= kMostUnclaimed) break;
     if (const auto found = started_.find(next->number); found != started_.end()) {
       const std::shared_ptr<Reader>& reader = found->second.reader;
       if (reader) planned += std::min(reader->source().version.size, run.appetite);

@@ -95,7 +95,7 @@ std::vector<Slice> Reader::Read(Range range) {
     if (stream.window > 0) {
       stream.ahead = std::max(stream.ahead, stream.next);
       const std::uint64_t block_size =
-          std::clamp(std::bit_floor(stream.window / 8), kSmallestBlock, kLargestBlock);
+          std::clamp(std::bit_floor(stream.window / 16), kSmallestBlock, kLargestBlock);
       ExtendLocked(stream, stream.next + stream.window, block_size, /*post=*/true);
     }
     if (range.begin > kDisorder) DropLocked(stream, range.begin - kDisorder);

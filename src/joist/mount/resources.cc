@@ -10,7 +10,7 @@ namespace joist::mount {
 Resources::Resources(Settings chosen)
     : settings(std::move(chosen)),
       memory(settings.memory_limit),
-      window(std::min(settings.memory_limit / 4, 32 * kMiB * std::clamp(settings.cores, 2, 16))) {
+      window(std::min(settings.memory_limit / 4, 16 * kMiB * std::clamp(settings.cores, 2, 32))) {
   if (!settings.cache_dir.empty() && settings.cache_bytes > 0) {
     cache = std::make_unique<DiskCache>(settings, memory);
   }

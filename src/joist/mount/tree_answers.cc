@@ -19,6 +19,10 @@ constexpr Clock::duration kIdleAfter = std::chrono::seconds(10);
 
 std::int64_t SlotBytes(std::string_view name) { return kSlotBytes + 2 * std::ssize(name); }
 
+bool IsSameObject(const Version& a, const Version& b) {
+  return a.generation == b.generation && a.size == b.size && !a.link == !b.link;
+}
+
 bool HoldsPending(const Node& node) {
   return node.pending ||
          (node.folder && std::ranges::any_of(node.folder->children, [](const auto& child) {
@@ -81,7 +85,7 @@ void Tree::ObserveLocked(const NodePtr& folder, const std::string& name, const V
   if (slot.checked > asked) return;
   if (Node* node = slot.node.get()) {
     const bool same =
-        node->folder ? is_folder : file != nullptr && file->generation == node->version.generation;
+        node->folder ? is_folder : file != nullptr && IsSameObject(*file, node->version);
     if (!(same && node->folder) && IsPinnedLocked(*node, asked)) return;
     if (!same) DetachLocked(slot, State::kReplaced);
     if (same && !node->folder) node->version.mtime_nanos = file->mtime_nanos;

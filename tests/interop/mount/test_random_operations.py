@@ -5,6 +5,7 @@ import mmap
 import os
 import random
 import stat
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from emulator import wait_until
@@ -132,6 +133,16 @@ def outcome(side, kind, arguments):
         return "not open"
 
 
+def compare(expected, actual, steps):
+    try:
+        for step, (kind, arguments) in enumerate(steps):
+            wanted = outcome(expected, kind, arguments)
+            assert outcome(actual, kind, arguments) == wanted, (step, kind, arguments)
+    finally:
+        expected.end()
+        actual.end()
+
+
 def contents(root):
     return {
         str(path.relative_to(root)): (
@@ -165,13 +176,27 @@ def test_a_mount_behaves_as_a_local_folder(
         gcs.inject(503, times=-1, every=7)
         gcs.inject("lose_reply", "insert,copy,move,delete,compose", times=-1, every=5)
         gcs.inject("cut", "read", times=-1, every=3, after=1000)
-    expected, actual = Side(local), Side(here)
-    try:
-        for step, (kind, arguments) in enumerate(operations(FIRST_SEED + seed, count, largest)):
-            wanted = outcome(expected, kind, arguments)
-            assert outcome(actual, kind, arguments) == wanted, (step, kind, arguments, here.log)
-    finally:
-        expected.end()
-        actual.end()
+    compare(Side(local), Side(here), operations(FIRST_SEED + seed, count, largest))
     assert contents(here.folder) == contents(local) == contents(mount().folder) != {}
     wait_until(lambda: gcs.names(".joist_tmp/") == [])
+
+
+def test_so_it_does_for_several_programs_while_another_lists_and_renames(gcs, mount, tmp_path):
+    here = mount("--metadata-cache-ttl-secs=0")
+    sides = []
+    for name in "1234":
+        for root in (tmp_path, here):
+            (root / "top" / name).mkdir(parents=True)
+        sides.append((Side(tmp_path / "top" / name), Side(here / "top" / name)))
+    with ThreadPoolExecutor(len(sides)) as pool:
+        programs = [
+            pool.submit(compare, *pair, operations(FIRST_SEED + 10 + number, 200, 100_000))
+            for number, pair in enumerate(sides)
+        ]
+        while not all(program.done() for program in programs):
+            for old, new in (("top", "moved"), ("moved", "top")):
+                os.rename(here / old, here / new)
+                list(os.walk(here))
+    for program in programs:
+        program.result()
+    assert contents(here.folder) == contents(tmp_path) == contents(mount().folder)

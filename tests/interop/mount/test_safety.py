@@ -75,6 +75,14 @@ def test_what_a_shell_writes_is_stored_once_and_before_its_next_command(gcs, mou
     assert gcs.state()["requests"]["insert"] == 7
 
 
+def test_a_killed_writer_spares_the_file_that_it_had_renamed_its_own_over(gcs, mount):
+    gcs.put("old", "precious")
+    here = mount()
+    script = DIE.format("SIGKILL") + "f = open('new', 'wb', 0); os.rename('new', 'old'); die()"
+    subprocess.run([sys.executable, "-c", script], cwd=here)
+    assert_untouched(gcs, here)
+
+
 def test_exiting_without_closing_stores_the_file(gcs, mount):
     script = """import os, sys, threading, time
 os.write(os.open(sys.argv[1], os.O_WRONLY | os.O_CREAT), b"all")
@@ -236,6 +244,29 @@ def test_a_failed_rename_of_a_folder_leaves_it_whole(gcs, mount):
     with fails_with("EACCES"):
         os.rename(here / "from", here / "to")
     assert gcs.names() == names and os.listdir(here) == ["from"]
+
+
+def test_a_rename_that_cannot_delete_shows_both_folders_as_they_are(gcs, mount):
+    gcs.put("from/file", "text")
+    here = mount()
+    assert (here / "from/file").read_text() == "text"
+    gcs.inject(403, "delete")
+    with fails_with("EACCES"):
+        os.rename(here / "from", here / "to")
+    (here / "from/file").unlink()
+    assert gcs.names() == ["to/file"] and (here / "to/file").read_text() == "text"
+
+
+def test_rename_and_unlink_act_on_names_as_they_are_now(gcs, mount):
+    here = mount("--metadata-cache-negative-ttl-secs=-1")
+    for name in ("source", "doomed"):
+        (here / name).write_text("old")
+    assert not (here / "target").exists()
+    for name in ("source", "doomed", "target"):
+        gcs.put(name, f"new {name}")
+    os.rename(here / "source", here / "target")
+    (here / "doomed").unlink()
+    assert gcs.names() == ["target"] and (here / "target").read_text() == "new source"
 
 
 def test_damage_in_transit_is_never_served_for_a_small_file(gcs, mount):
