@@ -47,6 +47,7 @@ TEST(ValidateDataTest, EachRulePassesAtItsLimitAndFailsPastIt) {
       {kText, {"1"}, {.type = "text"}, {.min = 0}, "no number to check"},
       {kText, {"a", "c", "b"}, {.values = {"a", "b", "c"}}, {.values = {"a"}}, "such as \"b\""},
       {kWhole, {0, 2}, {.values = {"0", "2"}}, {.values = {"0", "1"}}, "such as \"2\""},
+      {kReal, {1.0, 2.5}, {.values = {"1.0", "2.50"}}, {.values = {"1"}}, "such as \"2.5\""},
       {kText, {"né"}, {.max_length = 2}, {.min_length = 3}, "length 2, below 3"},
       {list, {List{}}, {.max_length = 0}, {.min_length = 1}, "length 0"},
       {bytes, {png, "<html>"}, {.type = "bytes"}, {.type = "image"}, "no image in 1 row"},

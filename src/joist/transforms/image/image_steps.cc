@@ -79,12 +79,12 @@ template <typename Settings>
 RowCollections Expand(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
   const PCollection<Row>& rows = inputs.at("input");
   const Conversion conversion = ConversionOf(rows.schema(), FromRow<Settings>(config));
-  const BatchWork work = [conversion](std::span<PooledRow> batch) {
+  BatchWork work = [conversion](std::span<PooledRow> batch) {
     for (auto& [row, fault] : batch) {
       if (auto done = conversion.Apply(row); !done) fault = std::move(done).error();
     }
   };
-  return ApplyPooled(rows, {.start = [work] { return work; },
+  return ApplyPooled(rows, {.start = [work = std::move(work)] { return work; },
                             .output = conversion.output,
                             .keep_errors = FromRow<ErrorSettings>(config).keep_errors});
 }

@@ -9,7 +9,6 @@
 #include "joist/transforms/ml/validation/page.h"
 #include "joist/transforms/ml/validation/profile.h"
 #include "joist/transforms/ml/validation/verdict.h"
-#include "joist/transforms/ml/values.h"
 #include "joist/transforms/ml/whole_input.h"
 
 namespace joist {
@@ -48,11 +47,8 @@ std::vector<Column> ColumnsWithRules(Schema schema, const std::vector<ColumnRule
       CheckRule(rules[i]);
       if (!ruled.insert(rules[i].column).second) throw UsageError("a column has two rules");
       const auto column = std::ranges::find(columns, rules[i].column, &Column::name);
-      if (column == columns.end() || rules[i].values.empty()) return;
-      if (LeafOf(column->type).kind > FieldType::kString) {
-        throw UsageError("values is for text, numbers and bools, not " + column->type.ToString());
-      }
-      column->allowed.insert_range(rules[i].values);
+      if (column == columns.end()) return;  // That is a problem of the data, not of the rule.
+      for (const std::string& value : rules[i].values) column->Allow(value);
     });
   }
   return columns;

@@ -22,9 +22,9 @@ inline double NumberOf(const Value& value) {
   return value.AsDouble();
 }
 
-// The type within any depth of lists.
-inline const FieldType& LeafOf(const FieldType& type) {
-  return type.kind == FieldType::kArray ? LeafOf(type.children[0]) : type;
+// The kind within any depth of lists.
+inline FieldType::Kind LeafKind(const FieldType& type) {
+  return type.kind == FieldType::kArray ? LeafKind(type.children[0]) : type.kind;
 }
 
 // Calls `visit` for each value within any depth of lists.

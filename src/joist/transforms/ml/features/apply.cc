@@ -38,7 +38,7 @@ class Replacer {
     if (operation_ == Operation::kApplyBuckets) {
       feature_.statistics = {{.boundaries = feature_.config.bucket_boundaries}};
       // A float that was written as 0.7 belongs at the boundary that was written as 0.7.
-      if (LeafOf(input).kind == FieldType::kFloat) {
+      if (LeafKind(input) == FieldType::kFloat) {
         for (double& x : feature_.statistics[0].boundaries) x = static_cast<float>(x);
       }
     }

@@ -89,7 +89,7 @@ void CheckConfig(const Feature& feature) {
 Schema SchemaAfter(const Feature& feature, Schema schema, bool keep_scalars) {
   std::vector<Field> fields(schema.fields().begin(), schema.fields().end());
   FieldType& type = fields[schema.IndexOf(feature.column)].type;
-  const FieldType::Kind leaf = LeafOf(type).kind;
+  const FieldType::Kind leaf = LeafKind(type);
   const Operation operation = feature.operation();
   const bool splits = feature.config.split_string_by_delimiter.has_value();
   const bool numbers = operation != Operation::kVocabulary;

@@ -124,7 +124,7 @@ class ValueFeed {
 };
 
 void CheckField(const Field& field, const Port& port) {
-  const FieldType::Kind kind = LeafOf(field.type).kind;
+  const FieldType::Kind kind = LeafKind(field.type);
   const bool takes_text = port.element == Element::kString;
   if (!formats::IsNested(kind) && formats::IsStringOrBytes(kind) == takes_text) return;
   throw UsageError(

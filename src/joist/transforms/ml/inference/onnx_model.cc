@@ -24,20 +24,22 @@ const Ort::Env& Environment() {
 }
 
 // The contents of the files in which a model keeps its weights, by name. ONNX Runtime would open
-// them itself, but only on a local disk. A tensor names its file in a protobuf entry whose key is
-// "location", and an entry of the model's metadata may look the same, so a name may lead nowhere.
+// them itself, but only on a local disk. A tensor names its file in protobuf field 13, as an entry
+// with the key "location". Searching for those bytes spares parsing the model twice.
 std::map<std::string, std::string> ReadWeights(std::string_view model, const std::string& folder) {
   constexpr std::string_view kKey = "\x0a\x08location\x12";
+  constexpr char kField = 13 << 3 | 2;
   std::map<std::string, std::string> files;
-  for (auto at = model.find(kKey); at != std::string_view::npos; at = model.find(kKey, at + 1)) {
+  for (auto at = model.find(kKey, 3); at != std::string_view::npos; at = model.find(kKey, at + 1)) {
+    const bool long_entry = (model[at - 2] & 0x80) != 0;  // Its length takes two bytes.
+    if (model[at - (long_entry ? 3 : 2)] != kField) continue;
     const std::string name(ByteReader(model.substr(at + kKey.size())).Sized());
     if (name.starts_with('/') || ("/" + name + "/").contains("/../")) {
       throw Error(Formatted("it names the file {:?}, which lies outside its folder", name));
     }
     if (files.contains(name)) continue;
-    const std::string path =
-        storage::JoinPath(folder, name.starts_with("./") ? name.substr(2) : name);
-    if (storage::FileSystemFor(path).Stat(path)) files[name] = storage::ReadFile(path);
+    files[name] =
+        storage::ReadFile(storage::JoinPath(folder, name.substr(name.starts_with("./") ? 2 : 0)));
   }
   return files;
 }

@@ -202,6 +202,7 @@ void Judge(const ValidateDataSettings& settings, const std::optional<DataStatist
       ApplyRule(rule, data.rows, *column);
     } else {
       std::vector<std::string> names;
+      names.reserve(data.columns.size());
       for (const ColumnStatistics& other : data.columns) names.push_back(other.name);
       data.problems.push_back(
           Formatted("there is no column {:?}; {}", rule.column, Suggest(rule.column, names)));

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "joist/base/error.h"
 #include "joist/base/format.h"
 #include "joist/base/page.h"
 #include "joist/formats/convert.h"
@@ -46,11 +47,17 @@ bool StartsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
 // One byte more than is shown, so that a cut can be told.
 std::string_view SampleOf(std::string_view text) { return text.substr(0, kLongestSample + 1); }
 
-template <typename T>
-T FromBits(std::string_view bytes) {
-  T value;
-  std::memcpy(&value, bytes.data(), sizeof value);
-  return value;
+// A number is counted by its bits, and turned into text only if it is shown.
+std::int64_t BitsOf(const Value& number, FieldType::Kind kind) {
+  if (formats::IsInteger(kind)) return number.AsInt();
+  return std::bit_cast<std::int64_t>(NumberOf(number) + 0.0);  // Makes -0 into 0.
+}
+
+std::string ShowNumber(std::int64_t bits, FieldType::Kind kind) {
+  if (formats::IsInteger(kind)) return std::to_string(bits);
+  if (kind == FieldType::kBool) return bits == 0 ? "false" : "true";
+  const auto x = std::bit_cast<double>(bits);
+  return kind == FieldType::kFloat ? Formatted("{}", static_cast<float>(x)) : Formatted("{}", x);
 }
 
 void MergeNumbers(const NumberSketch& from, NumberSketch& into) {
@@ -98,13 +105,24 @@ std::optional<NumberStatistics> Summarize(const NumberSketch& sketch, bool whole
 
 }  // namespace
 
+void Column::Allow(const std::string& text) {
+  const FieldType::Kind kind = LeafKind(type);
+  Value value = text;
+  if (kind > FieldType::kString ||
+      (kind != FieldType::kString && !formats::ParseText(text, {name, {kind}}, value))) {
+    throw UsageError(
+        Formatted("{:?} cannot be among the values of a column of {}", text, TypeName(type)));
+  }
+  allowed.insert(kind == FieldType::kString ? text : ShowNumber(BitsOf(value, kind), kind));
+}
+
 std::vector<Column> ColumnsOf(Schema schema) {
   std::vector<Column> columns;
   AddColumns(schema, {}, columns);
   return columns;
 }
 
-Profiler::Profiler(Column column) : column_(std::move(column)), leaf_(LeafOf(column_.type)) {}
+Profiler::Profiler(Column column) : column_(std::move(column)), leaf_(LeafKind(column_.type)) {}
 
 void Profiler::Add(const Row& row) {
   ++profile_.rows;
@@ -131,16 +149,16 @@ void Profiler::AddLength(const Value& value) {
 
 bool Profiler::AddLeaf(const Value& value) {
   if (value.is_null()) return false;
-  if (formats::IsFloating(leaf_.kind) && std::isnan(value.AsDouble())) return false;
+  if (formats::IsFloating(leaf_) && std::isnan(value.AsDouble())) return false;
   ++profile_.count;
-  if (leaf_.kind <= FieldType::kDouble) {
+  if (leaf_ <= FieldType::kDouble) {
     AddNumber(value);
-  } else if (leaf_.kind == FieldType::kString) {
+  } else if (leaf_ == FieldType::kString) {
     const std::string& text = value.AsString();
     counter_.Add(text, SampleOf(text));
     if (!column_.allowed.empty() && !column_.allowed.contains(text))
       NoteUnexpected(1, Show(SampleOf(text)));
-  } else if (leaf_.kind == FieldType::kBytes) {
+  } else if (leaf_ == FieldType::kBytes) {
     counter_.Add(value.AsString(), {});
     if (const auto size = image::Measure(value.AsString())) {
       profile_.widths.Add(size->width);
@@ -150,16 +168,14 @@ bool Profiler::AddLeaf(const Value& value) {
   return true;
 }
 
-// A number is counted by its bits, and turned into text only if it is shown.
 void Profiler::AddNumber(const Value& value) {
-  const double x = NumberOf(value) + 0.0;  // Makes -0 into 0.
-  const std::int64_t bits =
-      formats::IsInteger(leaf_.kind) ? value.AsInt() : std::bit_cast<std::int64_t>(x);
+  const double x = NumberOf(value);
+  const std::int64_t bits = BitsOf(value, leaf_);
   const std::string_view sample(reinterpret_cast<const char*>(&bits), sizeof bits);
   counter_.Add(sample, sample);
   if (std::isinf(x)) {
     ++profile_.infinite;
-  } else if (leaf_.kind != FieldType::kBool) {
+  } else if (leaf_ != FieldType::kBool) {
     profile_.numbers.Add(x);
   }
   if (column_.allowed.empty()) return;
@@ -176,12 +192,10 @@ void Profiler::NoteUnexpected(std::int64_t count, std::string_view example) {
 }
 
 std::string Profiler::Show(std::string_view sample) const {
-  if (formats::IsInteger(leaf_.kind)) return std::to_string(FromBits<std::int64_t>(sample));
-  if (leaf_.kind == FieldType::kBool) return FromBits<double>(sample) == 0 ? "false" : "true";
-  if (leaf_.kind == FieldType::kFloat)
-    return Formatted("{}", static_cast<float>(FromBits<double>(sample)));
-  if (leaf_.kind == FieldType::kDouble) return Formatted("{}", FromBits<double>(sample));
-  return Shorten(std::string(sample), kLongestSample);
+  if (leaf_ == FieldType::kString) return Shorten(std::string(sample), kLongestSample);
+  std::int64_t bits = 0;
+  std::memcpy(&bits, sample.data(), sizeof bits);
+  return ShowNumber(bits, leaf_);
 }
 
 void Profiler::Merge(const Profile& other) {
@@ -204,21 +218,20 @@ Profile Profiler::Export() const {
 }
 
 ColumnStatistics Profiler::Describe() const {
-  ColumnStatistics statistics{
-      .name = column_.name,
-      .type = TypeName(column_.type),
-      .missing = profile_.missing,
-      .count = profile_.count,
-      .infinite = profile_.infinite,
-      .distinct = std::min(counter_.distinct(), profile_.count),
-      .exact_counts = counter_.error() == 0,
-      .numbers = Summarize(profile_.numbers, formats::IsInteger(leaf_.kind)),
-      .lengths = Summarize(profile_.lengths, true),
-      .widths = Summarize(profile_.widths, true),
-      .heights = Summarize(profile_.heights, true),
-      .unexpected = profile_.unexpected,
-      .unexpected_example = profile_.unexpected_example};
-  if (leaf_.kind == FieldType::kBytes) return statistics;
+  ColumnStatistics statistics{.name = column_.name,
+                              .type = TypeName(column_.type),
+                              .missing = profile_.missing,
+                              .count = profile_.count,
+                              .infinite = profile_.infinite,
+                              .distinct = std::min(counter_.distinct(), profile_.count),
+                              .exact_counts = counter_.error() == 0,
+                              .numbers = Summarize(profile_.numbers, formats::IsInteger(leaf_)),
+                              .lengths = Summarize(profile_.lengths, true),
+                              .widths = Summarize(profile_.widths, true),
+                              .heights = Summarize(profile_.heights, true),
+                              .unexpected = profile_.unexpected,
+                              .unexpected_example = profile_.unexpected_example};
+  if (leaf_ == FieldType::kBytes) return statistics;
   for (const CountedValue& value : counter_.Top(kTopValues)) {
     // A count within the error may be there by the luck of coming late.
     if (value.count > counter_.error())

@@ -18,6 +18,9 @@ namespace joist::ml {
 
 // A field, or a field within rows within a field.
 struct Column {
+  // Takes a value as a user wrote it. Throws UsageError if the column could not hold it.
+  void Allow(const std::string& text);
+
   std::string name;
   std::vector<std::size_t> path;
   FieldType type;
@@ -75,7 +78,7 @@ class Profiler {
   std::string Show(std::string_view sample) const;
 
   Column column_;
-  FieldType leaf_;
+  FieldType::Kind leaf_;
   Profile profile_;  // Without its values, which are in the counter.
   ValueCounter counter_;
 };
