@@ -41,7 +41,7 @@ outputs: {{y: "${{{{ tasks.each.y }}}}"}}
 
 
 def expected_output() -> int:
-    row = [3**n for n in range(5)]
+    row: list[int] = [3**n for n in range(5)]
     for _ in range(TASKS // 5):
         row = [row[n] + row[(n + 1) % 5] for n in range(5)]
     return row[0]
@@ -98,15 +98,18 @@ def compare(folder: Path, repeats: int) -> str:
                 raise BenchError(f"{name} did not run each task exactly once")
             figures[name, "run"].append(first.seconds)
             figures[name, "cached"].append(again.seconds)
-            if name != "joist":  # Its tasks overlap, which hides the overhead.
-                figures[name, "overhead"].append(1000 * (first.seconds - busy - floor) / TASKS)
-            if "seconds" in results[0]:
-                figures[name, "imported"].append(
-                    1000 * (results[0]["seconds"] - busy - floor) / TASKS
-                )
+            if name == "joist":  # Its tasks overlap, which hides the overhead.
+                continue
+            # The peer times itself from the end of its imports.
+            loaded = (
+                results[0].get("seconds")
+                or first.seconds - measure([joist[0], "--version"]).seconds
+            )
+            for column, seconds in ("overhead", first.seconds), ("loaded", loaded):
+                figures[name, column].append(1000 * (seconds - busy - floor) / TASKS)
 
     columns = {"run": "Run, s", "overhead": "Overhead a task, ms"}
-    columns |= {"imported": "The same after imports, ms", "cached": "Cached rerun, s"}
+    columns |= {"loaded": "The same without start-up, ms", "cached": "Cached rerun, s"}
     rows = [
         [name, *(f"{statistics.median(v):.2f}" if (v := figures[name, c]) else "" for c in columns)]
         for name in tools
@@ -129,7 +132,7 @@ def scale(folder: Path) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     repeats = parser.parse_args().repeats
     with tempfile.TemporaryDirectory() as name:
         tables = [compare(Path(name), repeats), scale(Path(name))]

@@ -147,3 +147,38 @@ def tolerant(marker: str):
     failed = fail_once(marker=marker)
     print_words(first=failed.output, second="c").ignore_upstream_failure()
     print_words(first="a b")
+
+
+@dsl.container_component
+def write(text: str, data: Output[Dataset]):
+    return dsl.ContainerSpec("alpine", ["sh", "-c", 'printf %s "$0" >"$1"'], [text, data.path])
+
+
+@dsl.container_component
+def show(data: Input[Dataset], text: dsl.OutputPath(str)):
+    return dsl.ContainerSpec("alpine", ["cp"], [data.path, text])
+
+
+@dsl.pipeline
+def either_artifact(row: dict, cpu: str) -> Dataset:
+    with dsl.If(cpu == "500m"):
+        small = write(text=f"small {row}").set_cpu_limit(cpu)
+    with dsl.Else():
+        large = write(text="large")
+    return dsl.OneOf(small.outputs["data"], large.outputs["data"])
+
+
+@dsl.pipeline
+def show_all(parts: list[Dataset]) -> list[str]:
+    with dsl.ParallelFor(parts) as data:
+        shown = show(data=data)
+    return dsl.Collected(shown.output)
+
+
+@dsl.pipeline
+def nested(rows: list[dict], cpu: str) -> list[str]:
+    with dsl.ParallelFor(rows) as row:
+        made = either_artifact(row=row, cpu=cpu)
+        with dsl.ParallelFor(row.sizes) as size, dsl.If(size != "skip"):
+            print_words(first=size)
+    return show_all(parts=dsl.Collected(made.output)).output

@@ -151,6 +151,14 @@ def test_tasks_that_pass_locations_under_a_shared_folder(work):
     assert work.ran()["a"] == f"{work / 'base/out'} is gone"
 
 
+def test_a_folder_that_its_reader_also_writes_to_still_counts(work):
+    work.write("data/rows", "one")
+    work.flow({"a": reader('touch "$0/index"; cp "$0/rows" "$1"', "data")})
+    assert work.ran() and not work.ran()
+    work.write("data/rows", "two")
+    assert work.ran() == {"a": "data has changed"}
+
+
 def test_a_log_that_tasks_add_to_is_no_input(work):
     work.flow(
         {name: reader(f'echo {name} >>"$0"; echo >"$1"', work.write("log", "")) for name in "ab"}

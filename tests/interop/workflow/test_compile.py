@@ -170,50 +170,47 @@ def test_a_v1_graph_and_another_flow_are_components(work):
     assert work.states() == {"i/g/first-one": "succeeded", "i/g/second": "skipped"}
 
 
-A = "a: {component: text.yaml, inputs: {x: one}}"
+# Each follows a sound task "a", and has its mistake on its last line.
 MISTAKES = {
-    "cycle: a -> b -> a": """
-        a: {component: text.yaml, inputs: {x: "${{ tasks.b.y }}"}}
-        b: {component: text.yaml, inputs: {x: one}, after: a}  # here""",
+    "cycle: b -> c -> b": """
+        b: {component: text.yaml, inputs: {x: "${{ tasks.c.y }}"}}
+        c: {component: text.yaml, inputs: {x: one}, after: b}""",
     "cycle: g -> g": """
         g:
           tasks:
-            a: {component: text.yaml, inputs: {x: one}, after: g}  # here""",
-    "takes an Integer, but tasks.a.y is a String": f"""
-        {A}
+            b: {component: text.yaml, inputs: {x: one}, after: g}""",
+    "takes an Integer, but tasks.a.y is a String": """
         b:
           component: number.yaml
           inputs:
-            x: ${{{{ tasks.a.y }}}}  # here""",
-    "takes an Integer, not 1.5": "a: {component: number.yaml, inputs: {x: 1.5}}  # here",
-    "takes an artifact of type Model, but tasks.a.artifact is an artifact of type Dataset": """
-        a: {import: x, type: Dataset}
-        b: {component: model.yaml, inputs: {x: "${{ tasks.a.artifact }}"}}  # here""",
-    "takes an artifact of type Model, not a constant": "a: {component: model.yaml, inputs: {x: m.onnx}}  # here",
+            x: ${{ tasks.a.y }}""",
+    "takes an Integer, not 1.5": "b: {component: number.yaml, inputs: {x: 1.5}}",
+    "of type Model, but tasks.b.artifact is an artifact of type Dataset": """
+        b: {import: x, type: Dataset}
+        c: {component: model.yaml, inputs: {x: "${{ tasks.b.artifact }}"}}""",
+    "of type Model, not a constant": "b: {component: model.yaml, inputs: {x: m.onnx}}",
     'did you mean "train"': """
         train: {component: text.yaml, inputs: {x: one}}
-        b: {component: text.yaml, inputs: {x: "${{ tasks.trian.y }}"}}  # here""",
-    'no output of "a" named "z"': f"""
-        {A}
-        b: {{component: text.yaml, inputs: {{x: "${{{{ tasks.a.z }}}}"}}}}  # here""",
-    'no parameter "size"': 'a: {component: text.yaml, inputs: {x: "n=${{ parameters.size }}"}}  # here',
-    'no input "z"': "a: {component: text.yaml, inputs: {x: one, z: two}}  # here",
-    'input "x" of "a" is required': "a: {component: text.yaml}  # here",
-    'did you mean "retries"': "a: {component: text.yaml, inputs: {x: one}, retires: 2}  # here",
-    'there is no "item" here': 'a: {component: text.yaml, inputs: {x: "${{ item }}"}}  # here',
-    "no file none.yaml": "a: {component: none.yaml}  # here",
-    "includes itself": "a: {component: flow.yaml}  # here",
-    "compares a String with an Integer": f"""
-        {A}
-        b: {{component: text.yaml, inputs: {{x: one}}, when: tasks.a.y == 1}}  # here""",
-    "a name or a value is needed": "a: {component: text.yaml, inputs: {x: one}, when: 1 ==}  # here",
-    'task "a" has a condition': """
-        a: {component: text.yaml, inputs: {x: one}, when: "true"}
-        b: {component: text.yaml, inputs: {x: "${{ tasks.a.y }}"}}  # here""",
-    "for_each takes a list, not a String": f"""
-        {A}
-        b: {{component: text.yaml, inputs: {{x: one}}, for_each: "${{{{ tasks.a.y }}}}"}}  # here""",
-    "no usable amount": "a: {component: text.yaml, inputs: {x: one}, resources: {memory: 4GB}}  # here",
+        b: {component: text.yaml, inputs: {x: "${{ tasks.trian.y }}"}}""",
+    'no output of "a" named "z"': 'b: {component: text.yaml, inputs: {x: "${{ tasks.a.z }}"}}',
+    'no parameter "n"': 'b: {component: text.yaml, inputs: {x: "n=${{ parameters.n }}"}}',
+    'no input "z"': "b: {component: text.yaml, inputs: {x: one, z: two}}",
+    'input "x" of "b" is required': "b: {component: text.yaml}",
+    'did you mean "retries"': "b: {component: text.yaml, inputs: {x: one}, retires: 2}",
+    'there is no "item" here': 'b: {component: text.yaml, inputs: {x: "${{ item }}"}}',
+    'the item {"m":"b"} has no field "n"': """
+        b: {for_each: [n: a, m: b], component: text.yaml, inputs: {x: "${{ item.n }}"}}""",
+    "takes a String, but item.n is an Integer": """
+        b: {for_each: [n: 1], component: text.yaml, inputs: {x: "${{ item.n }}"}}""",
+    "no file none.yaml": "b: {component: none.yaml}",
+    "includes itself": "b: {component: flow.yaml}",
+    "compares a String with an Integer": "b: {import: x, when: tasks.a.y == 1}",
+    "a name or a value is needed": "b: {import: x, when: 1 ==}",
+    'task "b" has a condition': """
+        b: {component: text.yaml, inputs: {x: one}, when: "true"}
+        c: {component: text.yaml, inputs: {x: "${{ tasks.b.y }}"}}""",
+    "for_each takes a list, not a String": 'b: {import: x, for_each: "${{ tasks.a.y }}"}',
+    "no usable amount": "b: {component: text.yaml, inputs: {x: one}, resources: {memory: 4GB}}",
 }
 
 
@@ -222,9 +219,10 @@ def test_a_mistake_is_refused_with_its_file_and_line(work, message):
     work.write("text.yaml", echo())
     work.write("number.yaml", echo("Integer"))
     work.write("model.yaml", shell("true", {"inputPath": "x"}, inputs={"x": "Model"}))
-    text = "tasks:\n" + textwrap.indent(textwrap.dedent(MISTAKES[message]), "  ")
+    sound = "tasks:\n  a: {component: text.yaml, inputs: {x: one}}\n"
+    text = sound + textwrap.indent(textwrap.dedent(MISTAKES[message]), "  ")
     work.write("flow.yaml", text)
-    line = text[: text.index("# here")].count("\n") + 1
+    line = text.count("\n") + 1
 
     refusal = work.joist("compile", "flow.yaml", "-o", "out.json", status=2).stderr
 

@@ -142,9 +142,8 @@ def start_sleepers(work, executor, script):
     """Returns the run, and the ids of its two tasks' grandchildren."""
     pids = work / "pids"
     pids.mkdir(exist_ok=True)
-    sleeper = shell(
-        f"[ ! -e {pids}/go ] || exit 0; {script} sleep 600 & echo $! >{pids}/.$$; mv {pids}/.$$ {pids}/$$; wait"
-    )
+    announce = "echo $! >.$$; mv .$$ $$"
+    sleeper = shell(f"cd {pids}; [ ! -e go ] || exit 0; {script} sleep 600 & {announce}; wait")
     work.flow({"a": {"component": sleeper, "for_each": [1, 2]}})
     run = work.start("run", "flow.yaml", "--executor", executor, "--mount", pids)
     wait_until(lambda: len(list(pids.glob("[0-9]*"))) == 2 or run.poll() is not None)
@@ -183,7 +182,8 @@ def test_the_next_run_removes_the_containers_of_a_killed_one(work):
 
 
 def test_a_container_sees_only_its_inputs_and_cannot_change_them(work):
-    script = f'cat "$0" >"$1"; echo "$A" >>"$1"; [ ! -e {work / "private"} ]; if echo >>"$0"; then exit 9; fi'
+    script = f'cat "$0" >"$1"; echo "$A" >>"$1"; [ ! -e {work / "private"} ]'
+    script += '; if echo >>"$0"; then exit 9; fi'
     copy = shell(
         script,
         {"inputPath": "x"},

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import sdk_pipelines as pipelines
 from kfp import compiler, dsl, local
+from workbench import HERE, ref, shell
 
 
 def compiled(work, pipeline):
@@ -88,3 +89,48 @@ def test_container_components_which_kfp_local_needs_docker_for(work):
     work.run(f"--param=marker={work / 'a'}", file=compiled(work, pipelines.tolerant), status=1)
     assert work.log("print-words") == "--first=default|--second|c|print-words|tolerant-1|"
     assert work.log("print-words-2") == "--first=a b|none|print-words-2|tolerant-1|"
+
+
+def test_nested_loops_a_oneof_of_artifacts_and_a_limit_from_a_parameter(work):
+    arguments = {"rows": [{"sizes": ["s", "skip"]}, {"sizes": []}], "cpu": "500m"}
+    file = compiled(work, pipelines.nested)
+
+    outputs = work.outputs(*flags(arguments), file=file, executor="docker")
+
+    assert outputs == {"Output": ['small {"sizes":["s","skip"]}', 'small {"sizes":[]}']}
+    [printed] = [path for path in work.tasks() if path.endswith("print-words")]
+    assert work.log(printed).startswith("--first=s|")
+    assert (work.engine / "calls").read_text().count("--cpus=0.5") == 2
+
+
+def test_conditions_and_loops_as_kfp_1_compiled_them(work):
+    work.run(file=HERE / "stored/compiled-by-kfp-1.8.json")
+    printed = {path: work.log(path) for path, state in work.states().items() if state != "skipped"}
+    assert printed == {
+        "number": "1472953",
+        "condition-1/condition-2/rate": "0.5",
+        "condition-1/for-loop-3[1]/condition-4/text": "q-1472953",
+        "for-loop-6[0]/number-2": "1",
+        "for-loop-6[1]/number-2": "2",
+    }
+
+
+def test_the_executor_of_kfp_1_gets_and_gives_wrapped_values(work):
+    reply = json.dumps({"parameters": {"y": {"intValue": "7"}}})
+    component = shell(
+        f'printf %s "$1" >input.json; echo \'{reply}\' >"$2"',
+        "kfp.v2.components.executor_main",
+        {"executorInput": None},
+        {"outputMetadata": None},
+        inputs={"n": "Integer", "rate": "Float", "rows": "List"},
+        outputs={"y": "Integer"},
+    )
+    task = {"component": component, "inputs": {"n": 1, "rate": 2, "rows": [3]}}
+    work.flow({"a": task}, outputs={"y": ref("tasks.a.y")})
+    assert work.outputs() == {"y": 7}
+    given = json.loads((work / "input.json").read_text())["inputs"]["parameters"]
+    assert given == {
+        "n": {"intValue": 1},
+        "rate": {"doubleValue": 2},
+        "rows": {"stringValue": "[3]"},
+    }

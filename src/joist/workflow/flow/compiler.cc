@@ -32,18 +32,6 @@ Resolver ResolverFor(const Step& step, Scope& scope) {
   };
 }
 
-// The type that all of a constant list's items share.
-Type ItemType(const Json& items) {
-  const auto all = [&](auto test) { return !items.empty() && std::ranges::all_of(items, test); };
-  return all(&Json::is_string)           ? Type::kString
-         : all(&Json::is_number_integer) ? Type::kInteger
-         : all(&Json::is_number)         ? Type::kFloat
-         : all(&Json::is_boolean)        ? Type::kBoolean
-         : all(&Json::is_object)         ? Type::kDict
-         : all(&Json::is_array)          ? Type::kList
-                                         : Type::kAny;
-}
-
 Json WithPorts(const Ports& inputs, const Ports& outputs) {
   Json component = Json::object();
   if (!inputs.empty()) component["inputDefinitions"] = InputDefinitions(inputs);
@@ -127,7 +115,7 @@ class Compiler {
       step.for_each->node.Fail("for_each takes a list, not " + items.port.Describe());
     }
     const Json& constant = At(items.source, "runtimeValue", "constant");
-    Port item = {.type = ItemType(constant)};
+    Port item = PortFor(constant);
     if (items.port.is_list)
       item = {.type = Type::kArtifact, .schema = items.port.schema, .label = items.port.label};
     inner.SetItem(step.item_name, item);

@@ -55,6 +55,7 @@ void Scope::SetItem(const std::string& name, const Port& port) {
 void Scope::AddInput(const std::string& name, const Port& port) {
   inputs_[name] = {.type = port.type,
                    .optional = port.optional && port.default_value.is_null(),
+                   .known_values = port.known_values,
                    .schema = port.schema,
                    .is_list = port.is_list,
                    .label = port.label};
@@ -100,9 +101,14 @@ Wire Scope::Resolve(const Reference& reference, const YamlNode& at) {
   std::string selector = "parseJson(string_value)";
   for (const std::string& field : std::views::drop(reference, size)) {
     selector += Formatted("[{}]", JsonText(field));
+    for (Json& value : wire.port.known_values) {
+      if (!value.contains(field))
+        at.Fail(Formatted("the item {:.100} has no field \"{}\"", JsonText(value), field));
+      value = Json(value[field]);
+    }
   }
   wire.source["parameterExpressionSelector"] = selector;
-  wire.port = {.type = Type::kAny};
+  wire.port = PortFor(wire.port.known_values);
   return wire;
 }
 

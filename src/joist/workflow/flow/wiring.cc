@@ -168,6 +168,18 @@ void AddDependency(const std::string& earlier, Json& task) {
   if (!std::ranges::contains(list, Json(earlier))) list.push_back(earlier);
 }
 
+Port PortFor(const Json& values) {
+  const auto all = [&](auto test) { return !values.empty() && std::ranges::all_of(values, test); };
+  const Type type = all(&Json::is_string)           ? Type::kString
+                    : all(&Json::is_number_integer) ? Type::kInteger
+                    : all(&Json::is_number)         ? Type::kFloat
+                    : all(&Json::is_boolean)        ? Type::kBoolean
+                    : all(&Json::is_object)         ? Type::kDict
+                    : all(&Json::is_array)          ? Type::kList
+                                                    : Type::kAny;
+  return {.type = type, .known_values = values};
+}
+
 bool Fits(const Port& from, const Port& to) {
   if (from.is_artifact() != to.is_artifact()) return false;
   if (from.is_artifact()) {

@@ -32,6 +32,9 @@ std::string ChannelName(const Reference& reference);
 
 void AddDependency(const std::string& earlier, Json& task);
 
+// The port for one of a list of constants, with the type that they share.
+Port PortFor(const Json& values);
+
 // Whether a value from one port can go straight into another.
 bool Fits(const Port& from, const Port& to);
 

@@ -97,7 +97,7 @@ class Layout {
     slot.task = &task;
     for (const Json& earlier : task["after"]) slot.from.push_back(Lane(earlier, column - 1));
     const auto letters = [&](const char* key) { return static_cast<int>(Label(task, key).size()); };
-    slot.width = 2 * kPadding + std::max({110, 9 * letters("name"), 7 * letters("note")});
+    slot.width = 2 * kPadding + std::max({120, 9 * letters("name"), 7 * letters("note")});
     slot.height = HeaderHeight(task) + kLine;
     if (!task["tasks"].empty()) {
       const Layout& inner = inner_.emplace(&task, task["tasks"]).first->second;

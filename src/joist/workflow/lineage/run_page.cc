@@ -77,7 +77,9 @@ void AddMetrics(const Json& task, Json& page) {
     for (const Json& artifact : At(port, "artifacts")) {
       if (!Text(artifact["type"]).ends_with("Metrics") && name != "mlpipeline_metrics") continue;
       const Json all = NumbersIn(artifact);
-      for (const auto& [metric, value] : all.items()) add(metric, value);
+      for (const auto& [metric, value] : all.items()) {
+        if (metric != "format_version") add(metric, value);
+      }
       if (const Json& matrix = At(all, "confusionMatrix"); matrix.is_object()) {
         page["matrices"].push_back(Matrix(task, matrix));
       }
@@ -147,11 +149,14 @@ void Colour(const Json& tasks, Json& boxes) {
     box.update({{"state", "waiting"}, {"detail", "did not start"}, {"task", 0}});
     if (!by_node.contains(node)) continue;
     const Json& worst = *std::ranges::max(by_node[node], {}, rank);
-    const std::size_t turns = has_own ? by_node[node].size() : 1;
-    const std::string time = worst["attempts"] > 0 ? " " + DurationOf(worst) : "";
-    box.update({{"state", worst["state"]},
-                {"detail", Text(worst["state"]) + (turns > 1 ? Formatted(", of {}", turns) : time)},
-                {"task", worst["id"]}});
+    std::string detail = worst["state"];
+    if (has_own && by_node[node].size() > 1) {
+      const auto alike = std::ranges::count(by_node[node], rank(&worst), rank);
+      detail = Formatted("{} of {} {}", alike, by_node[node].size(), detail);
+    } else if (worst["attempts"] > 0) {
+      detail += " " + DurationOf(worst);
+    }
+    box.update({{"state", worst["state"]}, {"detail", detail}, {"task", worst["id"]}});
   }
 }
 

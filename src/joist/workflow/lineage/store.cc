@@ -1,10 +1,16 @@
 #include "joist/workflow/lineage/store.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <cerrno>
 #include <chrono>
 
 #include "joist/base/error.h"
 #include "joist/base/format.h"
 #include "joist/base/version.h"
+#include "joist/storage/descriptor.h"
 #include "joist/storage/local_file_system.h"
 #include "joist/storage/path.h"
 
@@ -20,6 +26,14 @@ constexpr char kSchema[] = {
     , 0};
 
 Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+// A new root is closed to other users: it holds parameters, and folders that any container's user
+// may write to.
+void MakeRoot(const std::string& root) {
+  LocalFiles().MakeFolders(storage::ParentPath(root));
+  if (mkdir(root.c_str(), 0700) != 0 && errno != EEXIST)
+    throw SystemError("create the folder", root, errno);
+}
 
 }  // namespace
 
@@ -37,8 +51,11 @@ Store::Store(const std::string& root, Mode mode) : root_(storage::CanonicalPath(
                      {.help = "tasks can still read and write buckets"});
   }
   const std::string path = JoinPath(root_, "lineage.sqlite");
-  if (mode == Mode::kCreate) LocalFiles().MakeFolders(root_);
+  if (mode == Mode::kCreate) MakeRoot(root_);
   const bool is_kept = mode == Mode::kCreate || LocalFiles().Stat(path);
+  // SQLite does not wait for another process that is setting the file up.
+  const storage::Descriptor turn(open(root_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (turn) flock(turn.get(), LOCK_EX);
   database_ = std::make_unique<Database>(is_kept ? path : ":memory:");
   Prepare();
   MarkKilledRuns();
@@ -46,19 +63,18 @@ Store::Store(const std::string& root, Mode mode) : root_(storage::CanonicalPath(
 
 void Store::Prepare() {
   const auto version = [&]() -> int { return database_->Query("PRAGMA user_version")[0].front(); };
+  if (version() == 0) {
+    // There is nothing yet that a power cut could lose, so creating it waits for no disk.
+    database_->Execute("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL");
+    database_->Transaction([&] { database_->Execute(kSchema); });
+  }
   // A power cut may lose the last results, and cannot fake one: each is verified before its reuse.
   database_->Execute("PRAGMA synchronous = NORMAL");
-  if (version() == 0) {
-    database_->Transaction([&] {
-      if (version() == 0) database_->Execute(kSchema);
-    });
-  }
   if (version() > kSchemaVersion) {
     throw Error(
         Formatted("the record in {} has version {}, from a later release", root_, version()),
         {.help = "upgrade Joist, or choose another --root"});
   }
-  database_->Execute("PRAGMA journal_mode = WAL");
 }
 
 void Store::MarkKilledRuns() {

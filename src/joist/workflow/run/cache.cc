@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include <algorithm>
 #include <climits>
@@ -16,12 +17,14 @@ namespace {
 
 // Stands for the checksum of something that the task wrote to, and that only has to exist.
 constexpr const char* kPresent = "present";
+// Joins the checksum of a folder's older files to the time that they are older than.
+constexpr const char* kBefore = " before ";
 
 bool MayBePath(std::string_view text, bool on_host) {
   const std::string_view scheme = storage::Scheme(text);
   if (!scheme.empty()) return scheme == "gs" || scheme == "file";
   for (const char* system : {"/dev/", "/proc/", "/sys/"}) {
-    if (text.starts_with(system)) return false;
+    if (std::string(text).append("/").starts_with(system)) return false;
   }
   // A container does not start in this folder.
   return (on_host || text.starts_with('/')) && text.size() < PATH_MAX &&
@@ -118,9 +121,13 @@ std::string CacheEntry::Fault(const TaskRecord& result) {
   for (const auto& [path, checksum] : result.watched.items()) {
     std::error_code ignored;
     if (checksum == kPresent && std::filesystem::exists(path, ignored)) continue;
-    const std::string now = checksums_.OfMention(path);
+    const std::pair<std::string, std::string> parts = absl::StrSplit(Text(checksum), kBefore);
+    std::optional<std::int64_t> before;
+    if (const std::optional<Json> time = ParseValue(parts.second, Type::kInteger))
+      before = time->get<std::int64_t>();
+    const std::string now = checksums_.OfMention(path, before);
     const bool is_there = now != kAbsent && now != kUnreadable;
-    if (checksum == kPresent ? !is_there : now != Text(checksum)) return fault(path, now);
+    if (checksum == kPresent ? !is_there : now != parts.first) return fault(path, now);
   }
   return "";
 }
@@ -157,6 +164,7 @@ std::optional<TaskRecord> CacheEntry::Find(const std::string& pipeline) {
 }
 
 void CacheEntry::BeforeRun() {
+  started_ = FileClock();
   for (const auto* paths : {&in_values_, &in_command_}) {
     for (const std::string& path : *paths) {
       std::error_code ignored;
@@ -166,7 +174,8 @@ void CacheEntry::BeforeRun() {
 }
 
 // What a later run must find at a path that the task was given. Nullopt if anything will do.
-std::optional<std::string> CacheEntry::ToWatch(const std::string& path, const Sight& before) {
+std::optional<std::string> CacheEntry::ToWatch(const std::string& path, const Sight& before,
+                                               const std::set<std::string>& written) {
   const std::string after = checksums_.OfMention(path);
   if (after == before.checksum) {
     const bool is_only_a_word = !path.contains('/') || !in_values_.contains(path);
@@ -174,21 +183,22 @@ std::optional<std::string> CacheEntry::ToWatch(const std::string& path, const Si
   }
   if (after == kUnreadable) return after;
   if (before.checksum == kAbsent) return kPresent;
-  // A file that was replaced may be an input that somebody edited meanwhile. One that only grew is
-  // a log, and a folder that changed is where the task puts its results.
-  const bool is_replaced =
-      before.checksum.starts_with("sha256:") &&
-      (after == kAbsent || !checksums_.StartsWith(path, before.size, before.checksum));
-  if (is_replaced) return before.checksum;
-  return after == kAbsent ? std::nullopt : std::optional<std::string>(kPresent);
+  if (before.checksum.starts_with("sha256:")) {
+    // A file that only grew is a log. Any other may be an input that somebody edited meanwhile.
+    const bool has_grown =
+        after != kAbsent && checksums_.StartsWith(path, before.size, before.checksum);
+    return has_grown ? kPresent : before.checksum;
+  }
+  // A folder that holds the task's results is only where they go. Any other may hold inputs too.
+  const auto is_within = [&](const std::string& result) {
+    return storage::AbsolutePath(result).starts_with(storage::AbsolutePath(path));
+  };
+  if (std::ranges::any_of(written, is_within)) return kPresent;
+
+  return Formatted("{}{}{}", checksums_.OfMention(path, started_), kBefore, started_);
 }
 
 void CacheEntry::AfterRun() {
-  Json& watched = record_.watched = Json::object();
-  for (const auto& [path, before] : before_) {
-    if (const std::optional<std::string> checksum = ToWatch(path, before))
-      watched[path] = *checksum;
-  }
   std::set<std::string> written;
   for (const auto& [name, value] : record_.outputs) {
     CollectPaths(value->parameter, record_.image.empty(), written);
@@ -196,11 +206,18 @@ void CacheEntry::AfterRun() {
       if (artifact.checksum == kUnreadable) record_.cache_key.clear();
     }
   }
+  Json& watched = record_.watched = Json::object();
+  for (const auto& [path, before] : before_) {
+    if (const auto checksum = ToWatch(path, before, written)) watched[path] = *checksum;
+  }
   for (const std::string& path : written) {
     if (std::string checksum = checksums_.OfMention(path); checksum != kAbsent)
       watched[path] = checksum;
   }
-  if (std::ranges::contains(watched, Json(kUnreadable))) record_.cache_key.clear();
+  const auto is_unreadable = [](const Json& checksum) {
+    return Text(checksum).starts_with(kUnreadable);
+  };
+  if (std::ranges::any_of(watched, is_unreadable)) record_.cache_key.clear();
 }
 
 }  // namespace joist::workflow

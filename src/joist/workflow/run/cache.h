@@ -39,7 +39,8 @@ class CacheEntry {
   void AddHostProgram(const Container& container, const Placeholders& placeholders);
   std::string Fault(const TaskRecord& result);
   std::string Changes(const Json& last_parts) const;
-  std::optional<std::string> ToWatch(const std::string& path, const Sight& before);
+  std::optional<std::string> ToWatch(const std::string& path, const Sight& before,
+                                     const std::set<std::string>& written);
 
   TaskRecord& record_;
   Store& store_;
@@ -47,6 +48,7 @@ class CacheEntry {
   std::set<std::string> in_values_;
   std::set<std::string> in_command_;
   std::map<std::string, Sight> before_;
+  std::int64_t started_ = 0;
   std::string unreadable_;  // What keeps this task out of the cache.
 };
 

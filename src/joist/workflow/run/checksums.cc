@@ -26,11 +26,10 @@ std::optional<struct stat> Status(const std::string& path) {
   return stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
 }
 
-double Seconds(const timespec& time) { return time.tv_sec + time.tv_nsec / 1e9; }
+std::int64_t Nanos(const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
 
 std::string SizeAndTime(const struct stat& status) {
-  return Formatted("{} {}.{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
-                   status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  return Formatted("{} {} {}", status.st_size, Nanos(status.st_mtim), Nanos(status.st_ctim));
 }
 
 // Sorted. None for what is no folder, or is closed to this user and so to the task.
@@ -70,6 +69,12 @@ std::string Sha256(std::string_view text) {
   return Digest(Digest::Kind::kSha256).Add(text).Finish();
 }
 
+std::int64_t FileClock() {
+  timespec now = {};
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return Nanos(now);
+}
+
 std::string LocalPath(const std::string& uri) {
   const std::string_view scheme = storage::Scheme(uri);
   if (scheme != "gs" && scheme != "s3" && scheme != "minio" && scheme != "file") return uri;
@@ -77,7 +82,7 @@ std::string LocalPath(const std::string& uri) {
   return scheme == "file" ? rest : Formatted("/{}/{}", scheme == "gs" ? "gcs" : scheme, rest);
 }
 
-std::string Checksums::Guarded(const std::string& uri,
+std::string Checksums::Guarded(const std::string& uri, std::optional<std::int64_t> before,
                                const std::function<std::string(const std::string&)>& local) {
   const std::string_view scheme = storage::Scheme(uri);
   const bool is_bucket = scheme == "gs";
@@ -85,7 +90,7 @@ std::string Checksums::Guarded(const std::string& uri,
   const std::string place = is_bucket ? uri.substr(0, uri.find('/', 5)) : uri;
   if (const std::scoped_lock lock(mutex_); is_bucket && failed_.contains(place)) return kUnreadable;
   try {
-    return is_bucket ? OfObjects(uri) : local(LocalPath(uri));
+    return is_bucket ? OfObjects(uri, before) : local(LocalPath(uri));
   } catch (const Cancelled&) {
     throw;
   } catch (const Error& error) {
@@ -98,7 +103,7 @@ std::string Checksums::Guarded(const std::string& uri,
 
 // The service's own checksums save the download. The listing covers an object, a folder, shards,
 // and all that a glob could match.
-std::string Checksums::OfObjects(const std::string& uri) {
+std::string Checksums::OfObjects(const std::string& uri, std::optional<std::int64_t> before) {
   const std::size_t slash = std::min(uri.find('/', 5), uri.size());
   const std::size_t wildcard = uri.find_first_of("*?[{");
   const std::string prefix =
@@ -115,6 +120,7 @@ std::string Checksums::OfObjects(const std::string& uri) {
       const std::string rest = object.name.substr(prefix.size());
       if (!is_open && !rest.empty() && rest[0] != '/' && rest[0] != '-') continue;
       found = true;
+      if (before && object.updated_nanos >= *before) continue;
       digest.Add(Formatted("{}\n{} {}\n", rest, object.size,
                            object.crc32c ? std::int64_t{*object.crc32c} : object.generation));
     }
@@ -148,7 +154,7 @@ std::string Checksums::OfFile(const std::string& path, const struct stat& status
   if (!checksum) {
     // A write within the same tick of the file system's clock would leave the stamp as it is.
     const double tick = status.st_ctim.tv_nsec == 0 ? 2 : 0.02;
-    const double wait = Seconds(status.st_ctim) + tick - SecondsNow();
+    const double wait = static_cast<double>(Nanos(status.st_ctim) - FileClock()) / 1e9 + tick;
     if (wait > 0 && (size < kWorthWaitingFor || wait > tick)) return Hash(path, size);
     std::this_thread::sleep_for(std::chrono::duration<double>(wait));
     checksum = Hash(path, size);
@@ -160,7 +166,7 @@ std::string Checksums::OfFile(const std::string& path, const struct stat& status
 
 bool Checksums::StartsWith(const std::string& path, std::uint64_t size,
                            const std::string& checksum) {
-  return Guarded(path, [&](const std::string& local) { return Hash(local, size); }) == checksum;
+  return Guarded(path, {}, [&](const std::string& local) { return Hash(local, size); }) == checksum;
 }
 
 void Checksums::Walk(const std::string& path, const Visit& visit) {
@@ -182,7 +188,7 @@ void Checksums::Walk(const std::string& path, const Visit& visit) {
 }
 
 std::string Checksums::OfArtifact(const std::string& uri) {
-  return Guarded(uri, [&](const std::string& path) -> std::string {
+  return Guarded(uri, {}, [&](const std::string& path) -> std::string {
     const std::optional<struct stat> top = Status(path);
     if (!top) return kAbsent;
     if (S_ISREG(top->st_mode)) return OfFile(path, *top);
@@ -195,8 +201,8 @@ std::string Checksums::OfArtifact(const std::string& uri) {
   });
 }
 
-std::string Checksums::OfMention(const std::string& text) {
-  return Guarded(text, [&](const std::string& path) -> std::string {
+std::string Checksums::OfMention(const std::string& text, std::optional<std::int64_t> before) {
+  return Guarded(text, before, [&](const std::string& path) -> std::string {
     const std::optional<struct stat> top = Status(path);
     if (top && S_ISREG(top->st_mode)) return OfFile(path, *top);
     const std::vector<std::string> paths = top ? std::vector{path} : Expansions(path);
@@ -204,6 +210,7 @@ std::string Checksums::OfMention(const std::string& text) {
     Digest digest(Digest::Kind::kSha256);
     for (const std::string& start : paths) {
       Walk(start, [&](const std::string& file, const struct stat& status) {
+        if (before && (!S_ISREG(status.st_mode) || Nanos(status.st_ctim) >= *before)) return;
         digest.Add(file).Add({"", 1}).Add(S_ISREG(status.st_mode) ? SizeAndTime(status) : "folder");
       });
     }

@@ -46,6 +46,18 @@ void FitInputs(const Ports& ports, const RunFacts& run, TaskRecord& record) {
   }
 }
 
+// The Python components of kfp 1 read each parameter from a wrapper that names its type.
+void WrapForKfp1(const Container& container, Json& inputs) {
+  const auto is_kfp1 = [](const std::string& part) { return part.contains("kfp.v2.components."); };
+  if (!std::ranges::any_of(container.command, is_kfp1)) return;
+  for (const auto& [name, value] : At(inputs, "parameterValues").items()) {
+    const char* key = value.is_number_float() ? "doubleValue"
+                      : value.is_number()     ? "intValue"
+                                              : "stringValue";
+    inputs["parameters"][name][key] = value.is_number() ? value : Json(Text(value));
+  }
+}
+
 Container Expanded(Container container, const Placeholders& placeholders) {
   container.command = placeholders.Arguments(container.command);
   container.args = placeholders.Arguments(container.args);
@@ -184,6 +196,7 @@ void TaskRunner::Attempt(const Component& component, TaskRecord& record) {
       Formatted("{}/{}-{:.100}", store_.RunFolder(run_.id), number, storage::BaseName(record.node));
   LocalFiles().MakeFolders(folder);
   Json input = ExecutorInputFor(record.inputs);
+  WrapForKfp1(*component.container, input["inputs"]);
   input["outputs"] = OutputPlaces(component.outputs, folder);
   Launch launch = {
       .container = Expanded(*component.container, Placeholders(run_, record.path, input)),
@@ -210,7 +223,9 @@ void TaskRunner::Attempt(const Component& component, TaskRecord& record) {
   record.command = launch.container.command;
   for (const std::string& argument : launch.container.args) record.command.push_back(argument);
   store_.Save(record);
-  if (record.attempts == 1) Say(record, Formatted("running ({})", record.note));
+  if (record.attempts == 1)
+    Say(record,
+        Formatted("running ({}), with the log {}", record.note, storage::BaseName(record.log)));
 
   const ExitStatus status = executor_.Run(launch);
   if (executor_.uses_containers()) chmod(folder.c_str(), 0755);

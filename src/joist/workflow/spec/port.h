@@ -28,7 +28,8 @@ struct Port {
   Type type = Type::kString;
   bool optional = false;
   Json default_value;
-  Json choices;  // If a list, the only values allowed.
+  Json choices;       // If a list, the only values allowed.
+  Json known_values;  // If a list, all that a flow's loop gives it. Not part of a spec.
   std::string description;
   // Of an artifact:
   std::string schema = "system.Artifact";

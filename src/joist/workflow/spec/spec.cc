@@ -126,7 +126,10 @@ std::optional<Loop> ReadLoop(const Json& task) {
 }
 
 void CheckSource(const Source& source, const Component& dag) {
-  if (source.kind == Source::kInput) RequireKey(dag.inputs, source.name, "input");
+  // kfp 1 hands a field of a loop's item down from outside that loop too, where it has no value.
+  if (source.kind == Source::kInput && source.fields.empty()) {
+    RequireKey(dag.inputs, source.name, "input");
+  }
   if (source.kind != Source::kOutput) return;
   RequireKey(dag.tasks, source.task, "task");
   RequireKey(dag.tasks.at(source.task).component->outputs, source.name,
