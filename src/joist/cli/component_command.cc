@@ -80,6 +80,7 @@ int PreprocessCommand(Arguments arguments) {
   }
   PrepareMachine(options);
   const bool remote = options.runner == RunnerKind::kDataflow;
+  for (std::string& root : access.image_root) root = storage::AbsolutePath(Locate(root, remote));
   const std::string prefix =
       components::NewArtifactPath(base, "preprocessing/preprocessed_dataset");
   const std::string shards = Locate(prefix, remote);

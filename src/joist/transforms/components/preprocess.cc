@@ -5,6 +5,7 @@
 #include "joist/base/units.h"
 #include "joist/model/settings.h"
 #include "joist/storage/path.h"
+#include "joist/transforms/components/artifact_paths.h"
 #include "joist/transforms/components/caption_row.h"
 #include "joist/transforms/core/combiners.h"
 #include "joist/transforms/dataset/access_advice.h"
@@ -76,6 +77,7 @@ struct ReadFn {
       } else if (filter.Keeps(TextOf(record[Manifests::kLicense]).value_or(""))) {
         row.id = TextOf(record[Manifests::kId]);
         row.url = TextOf(record[Manifests::kUrl]);
+        if (row.url) row.url = Locate(*row.url);
         row.caption = TextOf(record[Manifests::kCaption]).value_or("");
         if (!ParseId(row.id.value_or("")))
           row.status = {"bad_id", "the id is not a 32-bit integer"};
