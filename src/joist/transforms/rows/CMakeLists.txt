@@ -1,0 +1,3 @@
+find_package(absl CONFIG REQUIRED)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+joist_library(rows USES joist_core joist_expr PRIVATE joist_formats absl::time PkgConfig::re2)

@@ -1,0 +1,193 @@
+// Filter and MapToFields.
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "joist/base/format.h"
+#include "joist/expr/operators.h"
+#include "joist/expr/values.h"
+#include "joist/transforms/rows/column_operator.h"
+#include "joist/transforms/rows/function.h"
+#include "joist/transforms/rows/parts.h"
+
+namespace joist::rows {
+namespace {
+
+using Position = ColumnBatch::Position;
+
+template <typename Operator>
+RowCollections Add(const PCollection<Row>& input, typename Operator::Plan plan, Schema output) {
+  const auto make = [](const Step& step, exec::Host& host) -> std::unique_ptr<exec::Operator> {
+    return std::make_unique<Operator>(step, host, *static_cast<const Operator::Plan*>(step.fn.get()));
+  };
+  const auto outputs = AddRowOperator(input, std::make_shared<typename Operator::Plan>(std::move(plan)),
+                                      make, std::array{output, ErrorSchema(input.schema())});
+  return {{"output", outputs[0]}, {"errors", outputs[1]}};
+}
+
+class FilterOperator final : public ColumnOperator<exec::Operator> {
+ public:
+  struct Plan {
+    expr::Expression keep;
+    bool keep_errors;
+  };
+
+  FilterOperator(const Step& step, exec::Host& host, const Plan& plan)
+      : ColumnOperator(step, host, plan.keep_errors),
+        keep_(plan.keep),
+        out_(output(0), step.outputs[0]->schema) {}
+
+ private:
+  void MarkReads(FieldMask& reads) override {
+    keep_.expression().MarkFields(reads);
+    for (std::size_t i = 0; i < reads.size(); ++i) reads[i] = reads[i] || out_.reads()[i];
+  }
+
+  void Take(const ColumnBatch& batch) override {
+    const Datum* keep = Run(keep_, batch);
+    std::size_t count = 0;
+    for (const Position row : batch.rows) {
+      kept_[count] = row;
+      count += expr::Truth(keep[row]) ? 1 : 0;
+    }
+    out_.Emit({batch.columns, std::span(kept_).first(count)});
+  }
+
+  expr::Evaluator keep_;
+  ColumnOutput out_;
+  std::array<Position, ColumnBatch::kCapacity> kept_{};
+};
+
+class MapOperator final : public ColumnOperator<exec::Operator> {
+ public:
+  // An output field is a copy of an input field, or else computed.
+  struct Source {
+    std::optional<std::size_t> copied;
+    std::optional<expr::Expression> computed;
+  };
+  struct Plan {
+    std::vector<Source> sources;
+    bool keep_errors;
+  };
+
+  MapOperator(const Step& step, exec::Host& host, const Plan& plan)
+      : ColumnOperator(step, host, plan.keep_errors),
+        schema_(step.outputs[0]->schema),
+        out_(output(0), schema_),
+        columns_(schema_.size()) {
+    for (const Source& source : plan.sources) {
+      slots_.push_back({.copied = source.copied});
+      if (source.computed) slots_.back().evaluator.emplace(*source.computed);
+    }
+  }
+
+ private:
+  struct Slot {
+    std::optional<std::size_t> copied;
+    std::optional<expr::Evaluator> evaluator;
+    // For values that need converting to their field's type.
+    std::vector<Value> stored;
+    std::vector<Datum> views;
+  };
+
+  // An unread field is computed all the same, since it may raise.
+  void MarkReads(FieldMask& reads) override {
+    for (std::size_t i = 0; i < slots_.size(); ++i) {
+      if (slots_[i].evaluator) slots_[i].evaluator->expression().MarkFields(reads);
+      if (slots_[i].copied && out_.reads()[i]) reads[*slots_[i].copied] = true;
+    }
+  }
+
+  void Take(const ColumnBatch& batch) override {
+    for (std::size_t i = 0; i < slots_.size(); ++i) {
+      Slot& slot = slots_[i];
+      columns_[i] = slot.copied ? batch.columns[*slot.copied] : Compute(slot, schema_[i].type, batch);
+    }
+    out_.Emit({columns_, batch.rows});
+  }
+
+  const Datum* Compute(Slot& slot, const FieldType& type, const ColumnBatch& batch) {
+    const Datum* values = Run(*slot.evaluator, batch);
+    const Datum first = values[batch.rows[0]];
+    const bool is_narrow = type.kind > FieldType::kBool && type.kind < FieldType::kInt64;
+    const auto is_alike = [&](Position row) { return values[row].kind == first.kind; };
+    if (expr::IsStoredAs(first, type) && !is_narrow && std::ranges::all_of(batch.rows, is_alike)) {
+      return values;
+    }
+    slot.stored.resize(ColumnBatch::kCapacity);
+    slot.views.resize(ColumnBatch::kCapacity);
+    for (const Position row : batch.rows) {
+      slot.views[row] = values[row];
+      if (expr::IsStoredAs(values[row], type)) continue;
+      expr::Store(values[row], type, slot.stored[row]);
+      slot.views[row] = Datum::Of(slot.stored[row], type);
+    }
+    return slot.views.data();
+  }
+
+  Schema schema_;
+  ColumnOutput out_;
+  std::vector<Slot> slots_;
+  std::vector<const Datum*> columns_;
+};
+
+RowCollections ExpandFilter(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
+  const PCollection<Row>& input = inputs.at("input");
+  const Function keep = Function::Parse(ParseSetting(config, "keep"), input.schema(), config);
+  return Add<FilterOperator>(input, {keep.expression, config["keep_errors"].AsBool()}, input.schema());
+}
+
+RowCollections ExpandMap(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
+  const PCollection<Row>& input = inputs.at("input");
+  const Schema schema = input.schema();
+  const std::vector<std::size_t> dropped = FieldsIn(schema, config, "drop");
+  const bool append = config["append"].AsBool();
+  if (!dropped.empty() && !append) throw SettingError({"drop"}, "drop needs \"append: true\"");
+
+  std::vector<Field> fields;
+  MapOperator::Plan plan{.keep_errors = config["keep_errors"].AsBool()};
+  for (std::size_t i = 0; append && i < schema.size(); ++i) {
+    if (std::ranges::contains(dropped, i)) continue;
+    fields.push_back(schema[i]);
+    plan.sources.push_back({.copied = i});
+  }
+  const YamlNode given = ParseSetting(config, "fields");
+  for (const YamlNode::Entry& entry : given.entries()) {
+    if (std::ranges::contains(fields, entry.name(), &Field::name)) {
+      entry.key.Fail(Formatted("the input has a field \"{}\" already", entry.name()),
+                     "to replace it, list it under \"drop\"");
+    }
+    const Function function = Function::Parse(entry.value, schema, config);
+    fields.push_back({entry.name(), function.StoredType()});
+    MapOperator::Source& source = plan.sources.emplace_back();
+    if (!function.declared) source.copied = function.expression.field();
+    if (!source.copied) source.computed = function.expression;
+  }
+  if (fields.empty()) throw SettingError({"fields"}, "MapToFields would give rows with no fields");
+  return Add<MapOperator>(input, std::move(plan), Schema(std::move(fields)));
+}
+
+}  // namespace
+
+void RegisterMapping(Registry& registry) {
+  registry.Add({.name = "Filter",
+                .description = "Keeps the rows for which a function is true.",
+                .config = {{"keep", AnyType(), "A function of the row."}, LanguageSetting(), KeepErrorsSetting()},
+                .inputs = {"input"},
+                .outputs = {"output", "errors"},
+                .expand = ExpandFilter});
+  registry.Add({.name = "MapToFields",
+                .description = "Makes a new row of each row.",
+                .config = {{"fields", AnyType().Nullable(), "A map from each new field's name to a function of the row."},
+                           {"append", BoolType(), "Whether the input's fields are kept, before the new ones.", false},
+                           {"drop", FieldType::ArrayOf(StringType()), "With append, the input's fields to leave out.", Value::List()},
+                           LanguageSetting(),
+                           KeepErrorsSetting()},
+                .inputs = {"input"},
+                .outputs = {"output", "errors"},
+                .expand = ExpandMap});
+}
+
+}  // namespace joist::rows

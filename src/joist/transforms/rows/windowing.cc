@@ -1,0 +1,183 @@
+// WindowInto, AssignTimestamps and ExtractWindowingInfo.
+
+#include <absl/time/time.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <mutex>
+#include <utility>
+
+#include "joist/base/format.h"
+#include "joist/base/log.h"
+#include "joist/expr/text.h"
+#include "joist/expr/types.h"
+#include "joist/transforms/core/window_into.h"
+#include "joist/transforms/rows/function.h"
+#include "joist/transforms/rows/parts.h"
+#include "joist/transforms/rows/row_step.h"
+
+namespace joist::rows {
+namespace {
+
+constexpr double kMostMillis = 9e15;
+
+Duration ParseDuration(const YamlNode& node) {
+  constexpr std::array<std::pair<std::string_view, double>, 6> kUnits = {
+      {{"", 1e3}, {"ms", 1}, {"s", 1e3}, {"m", 60e3}, {"h", 3600e3}, {"d", 86400e3}}};
+  const std::string_view text = node.AsString();
+  double count = 0;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), count);
+  for (const auto& [unit, millis] : kUnits) {
+    if (error != std::errc() || std::string_view(stop, text.end()) != unit) continue;
+    const double whole = std::round(count * millis);
+    if (std::abs(whole) < kMostMillis / 1000 && std::abs(whole - count * millis) < 1e-3) {
+      return Millis(static_cast<std::int64_t>(whole));
+    }
+  }
+  node.Fail(Formatted("\"{}\" is not a duration in whole milliseconds", text), "write it as 500ms, 30s, 5m, 2h or 1d");
+}
+
+WindowFn ParseWindowing(const YamlNode& node) {
+  if (node.kind() == YamlNode::kString) {
+    const YamlNode inner = YamlNode::Parse({.name = "windowing", .text = node.AsString(), .is_setting = true});
+    if (inner.is_map()) return ParseWindowing(inner);
+  }
+  const auto duration = [&](std::string_view key) { return ParseDuration(node.Get(key)); };
+  const Duration offset = node.Find("offset") != nullptr ? duration("offset") : Duration();
+  switch (node.Get("type").Choose("type of window", {"global", "fixed", "sliding", "sessions"})) {
+    case 0:
+      node.AllowKeys({"type"});
+      return GlobalWindows();
+    case 1:
+      node.AllowKeys({"type", "size", "offset"});
+      return FixedWindows(duration("size"), offset);
+    case 2:
+      node.AllowKeys({"type", "size", "period", "offset"});
+      return SlidingWindows(duration("size"), duration("period"), offset);
+    default:
+      node.AllowKeys({"type", "gap"});
+      return Sessions(duration("gap"));
+  }
+}
+
+// Beam puts rows without a timestamp in the windows at the beginning of time, whose bounds no coder
+// holds. Those at 1970 group them alike.
+struct StampFn {
+  void Process(Row&& row, Output<Row>& out, Context& context) const {
+    if (context.timestamp() != Timestamp::Min()) {
+      std::swap(out.Slot(), row);
+      return out.Commit();
+    }
+    std::call_once(*warned, Warn, context.step_name() + ": rows have no timestamp, so they all share their windows; see AssignTimestamps");
+    out.At({}, std::move(row));
+  }
+
+  std::shared_ptr<std::once_flag> warned = std::make_shared<std::once_flag>();
+};
+
+RowCollections ExpandWindowInto(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
+  const PCollection<Row>& input = inputs.at("input");
+  const WindowFn fn = ParseWindowing(ParseSetting(config, "windowing"));
+  const auto stamped = fn.is_global() ? input : (input | ParDo(StampFn()).Named("Stamp")).WithSchema(input.schema());
+  return {{"output", (stamped | WindowInto(fn)).WithSchema(input.schema())}};
+}
+
+// How many units of a stored number make a second.
+double UnitsPerSecond(const Function& function) {
+  const FieldType& type = function.type();
+  const Datum sample{expr::KindOf(type)};
+  if (!expr::IsLogical(type) && (type.kind == FieldType::kString || (sample.is_number() && sample.kind != Datum::kBool))) return 1;
+  if (type.logical == "date") return 1.0 / 86400;
+  if (type.logical.contains("timestamp-")) {
+    return type.logical.ends_with("millis") ? 1e3 : type.logical.ends_with("micros") ? 1e6 : 1e9;
+  }
+  function.setting.Fail(Formatted("this gives {}, which is not a time", type.ToString()));
+}
+
+Timestamp ToTimestamp(Datum value, double per_second) {
+  if (absl::Time time; value.kind == Datum::kStr && absl::ParseTime(absl::RFC3339_full, value.text(), &time, nullptr)) {
+    value = Datum::Int(absl::ToUnixMillis(time));
+    per_second = 1e3;
+  }
+  // Beam keeps microseconds, so that 0.3 is not taken for the 0.29999 that a float holds.
+  const long double exact = value.is_integer() ? static_cast<long double>(value.integer()) : value.number();
+  const long double millis = std::floor(std::round(exact * 1e6L / per_second) / 1000);
+  if (!value.is_number() || !(std::abs(millis) < kMostMillis)) {
+    expr::Raise("ValueError", expr::Repr(value) + " is not a time in seconds or in RFC 3339");
+  }
+  return {static_cast<std::int64_t>(millis)};
+}
+
+RowCollections ExpandAssign(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
+  const PCollection<Row>& input = inputs.at("input");
+  const Function time = Function::Parse(ParseSetting(config, "timestamp"), input.schema(), config);
+  auto body = [per_second = UnitsPerSecond(time), time = expr::Evaluator(time.expression)](
+                  const Row& row, RowStep::Outputs out, Context& /*context*/) mutable {
+    out[0].At(ToTimestamp(time.Run(row), per_second), row);
+  };
+  return RowStep{body, {input.schema()}, config["keep_errors"].AsBool(), time.expression.text()}.ApplyAsBuiltIn(input);
+}
+
+RowCollections ExpandExtract(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
+  const PCollection<Row>& input = inputs.at("input");
+  std::vector<Field> fields(std::from_range, input.schema().fields());
+  std::vector<std::size_t> parts;
+  const auto add = [&](const YamlNode& name, const YamlNode& part) {
+    parts.push_back(part.Choose("windowing field", {"timestamp", "window_start", "window_end"}));
+    if (std::ranges::contains(fields, name.AsString(), &Field::name)) {
+      name.Fail(Formatted("the rows have a field \"{}\" already", name.AsString()));
+    }
+    fields.push_back({name.AsString(), FieldTypeOf<std::optional<Timestamp>>()});
+  };
+  const YamlNode wanted = ParseSetting(config, "fields");
+  if (wanted.is_map()) {
+    for (const auto& [name, part] : wanted.entries()) add(name, part);
+  } else {
+    for (const YamlNode& part : wanted.ItemsOrSelf()) add(part, part);
+  }
+  const Schema schema(std::move(fields));
+  const auto body = [=](const Row& row, RowStep::Outputs out, Context& context) {
+    const Window window = context.window();
+    const std::array times = {context.timestamp(), window.start, window.end};
+    Row& result = out[0].Slot() = row;
+    result.Reuse(schema);
+    for (std::size_t i = row.size(); const std::size_t part : parts) {
+      const bool known = part == 0 ? times[0] != Timestamp::Min() : !window.is_global();
+      result[i++] = known ? Value(times[part].millis) : Value();
+    }
+    out[0].Commit();
+  };
+  return {{"output", RowStep{body, {schema}}.Apply(input)[0]}};
+}
+
+}  // namespace
+
+void RegisterWindowing(Registry& registry) {
+  registry.Add({.name = "WindowInto",
+                .description = "Puts each row in windows by its timestamp.",
+                .config = {{"windowing", AnyType(),
+                            "A map with the type: global; fixed, with size and offset; sliding, with size, period and "
+                            "offset; or sessions, with gap. Lengths are in ms, s (the default), m, h or d."}},
+                .inputs = {"input"},
+                .outputs = {"output"},
+                .expand = ExpandWindowInto});
+  registry.Add({.name = "AssignTimestamps",
+                .description = "Gives each row a timestamp.",
+                .config = {{"timestamp", AnyType(), "A function of the row that gives seconds since 1970, RFC 3339 text, or a timestamp field."},
+                           LanguageSetting(),
+                           KeepErrorsSetting()},
+                .inputs = {"input"},
+                .outputs = {"output", "errors"},
+                .expand = ExpandAssign});
+  registry.Add({.name = "ExtractWindowingInfo",
+                .description = "Adds a row's timestamp and window as fields, in milliseconds; null where it has none.",
+                .config = {{"fields", AnyType(), "Some of timestamp, window_start and window_end, or a map from new names to them.",
+                            "[timestamp, window_start, window_end]"}},
+                .inputs = {"input"},
+                .outputs = {"output"},
+                .expand = ExpandExtract});
+}
+
+}  // namespace joist::rows
