@@ -17,5 +17,8 @@ int WorkflowCommand(Arguments arguments);
 int WorkerCommand(Arguments arguments);
 int MountCommand(Arguments arguments);
 int MountHelperCommand(const Arguments& arguments);  // As mount(8) calls it.
+int RunCommand(Arguments arguments);
+int TestCommand(Arguments arguments);
+int TransformsCommand(Arguments arguments);
 
 }  // namespace joist::cli

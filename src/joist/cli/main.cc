@@ -29,6 +29,9 @@ constexpr std::array kCommands = {
     Command{"worker", WorkerCommand, "Run the bundles of a job on a Beam runner"},
     Command{"mount", MountCommand, "Show a Cloud Storage bucket as a folder"},
     Command{"expansion-service", ExpansionServiceCommand, "Offer the transforms to Beam Python"},
+    Command{"run", RunCommand, "Run a Beam YAML pipeline"},
+    Command{"test", TestCommand, "Run the tests of a Beam YAML pipeline"},
+    Command{"transforms", TransformsCommand, "List the transforms that a pipeline can use"},
     Command{"--version", PrintVersion, "Print the version"},
 };
 

@@ -141,7 +141,8 @@ Datum Concatenate(Datum first, std::size_t times, Datum second, Arena& arena) {
   if (!first.is_text()) {
     return Datum::Items(first.kind, fill(arena.Items(size), first.items(), second.items()));
   }
-  return Datum::Text({fill(arena.Chars(size), first.text(), second.text()).data(), size}, first.kind);
+  return Datum::Text({fill(arena.Chars(size), first.text(), second.text()).data(), size},
+                     first.kind);
 }
 
 bool Repeats(Datum value) { return value.is_text() || value.is_sequence(); }

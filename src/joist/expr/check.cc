@@ -185,8 +185,8 @@ class Checker {
     if (!IsKnown(owner)) return MixedType();
     const Schema schema = owner.type.schema;
     if (KindOf(owner.type) != Datum::kRow) {
-      Refuse(node.offset,
-             Formatted("a value of type {} has no field \"{}\"", TypeName(KindOf(owner.type)), node.name));
+      Refuse(node.offset, Formatted("a value of type {} has no field \"{}\"",
+                                    TypeName(KindOf(owner.type)), node.name));
     }
     if (const auto index = schema.Find(node.name)) return schema[*index].type;
     Refuse(node.offset, Formatted("there is no field \"{}\"", node.name),
@@ -195,10 +195,12 @@ class Checker {
 
   static FieldType MathConstant(Node& node) {
     const std::vector<std::string> names = {"pi", "e", "inf", "nan"};
-    const std::array values = {std::numbers::pi, std::numbers::e, ParseFloat("inf"), ParseFloat("nan")};
+    const std::array values = {std::numbers::pi, std::numbers::e, ParseFloat("inf"),
+                               ParseFloat("nan")};
     const auto found = std::ranges::find(names, node.name);
     if (found == names.end()) {
-      Refuse(node.offset, Formatted("math.{} is not supported", node.name), Suggest(node.name, names));
+      Refuse(node.offset, Formatted("math.{} is not supported", node.name),
+             Suggest(node.name, names));
     }
     node = {.offset = node.offset, .constant = Datum::Float(values[found - names.begin()])};
     return ScalarType(Datum::kFloat);
@@ -213,7 +215,8 @@ class Checker {
     const Op op = node.ops[0];
     if (node.kind == Node::kUnary) {
       FieldType type = TypeOf(Unary(op, Sample(left)));
-      if (left.kind == Node::kConstant) node = {.offset = node.offset, .constant = Unary(op, left.constant)};
+      if (left.kind == Node::kConstant)
+        node = {.offset = node.offset, .constant = Unary(op, left.constant)};
       return type;
     }
     const Datum result = Binary(op, Sample(left), Sample(right), constants_);
@@ -255,12 +258,14 @@ class Checker {
     const Kind kind = KindOf(owner.type);
     if (kind == Datum::kRow) Refuse(node.offset, "a row has no [ ]", "name its field after a dot");
     if (kind == Datum::kDict && node.kind == Node::kIndex) {
-      const auto field = IsTextConstant(index) ? owner.type.schema.Find(index.constant.text()) : std::nullopt;
+      const auto field =
+          IsTextConstant(index) ? owner.type.schema.Find(index.constant.text()) : std::nullopt;
       return field ? owner.type.schema[*field].type : ValueType(owner.type);
     }
     Slice(Sample(owner), {}, {}, {}, constants_);
     for (const Node& bound : std::span(node.children).subspan(1)) {
-      if (IsKnown(bound) && !Sample(bound).is_integer()) Refuse(bound.offset, "an index must be an integer");
+      if (IsKnown(bound) && !Sample(bound).is_integer())
+        Refuse(bound.offset, "an index must be an integer");
     }
     FieldType type = Present(owner.type);
     const std::int64_t size = std::ssize(type.children) - 1;
@@ -269,7 +274,8 @@ class Checker {
       return type;
     }
     const std::int64_t at = index.constant.integer() + (index.constant.integer() < 0 ? size : 0);
-    return index.kind == Node::kConstant && at >= 0 && at < size ? type.children[at + 1] : ItemType(type);
+    return index.kind == Node::kConstant && at >= 0 && at < size ? type.children[at + 1]
+                                                                 : ItemType(type);
   }
 
   FieldType Sequence(Node& node) {
@@ -296,7 +302,8 @@ class Checker {
       const Node& key = node.children[i];
       const FieldType& value = node.children[i + 1].type;
       map = FieldType::MapOf(Unify(map.children[0], key.type), Unify(map.children[1], value));
-      if (IsTextConstant(key) && !std::ranges::contains(fields, key.constant.text(), &Field::name)) {
+      if (IsTextConstant(key) &&
+          !std::ranges::contains(fields, key.constant.text(), &Field::name)) {
         fields.push_back({std::string(key.constant.text()), value});
       }
     }
@@ -375,7 +382,8 @@ class Checker {
     bool looped = call.function->Parameter(index) == 'e' || extreme;
     if (argument.kind == Node::kGenerator) {
       looped = looped && !is({"len", "zip", "enumerate", "reversed"});
-      if (is({"any", "all"})) argument.stop = is({"any"}) ? Node::Stop::kAtTrue : Node::Stop::kAtFalse;
+      if (is({"any", "all"}))
+        argument.stop = is({"any"}) ? Node::Stop::kAtTrue : Node::Stop::kAtFalse;
     }
     Visit(argument, looped);
     if (!is({"sorted", "len", "min", "max", "any", "all", "set"})) RefuseSet(argument);

@@ -14,8 +14,9 @@ struct Scope {
   std::string row;
 };
 
-// Resolves the names of a parsed expression and types each node. Refuses what is outside the subset,
-// and an operation that would fail for any values of its types. Returns the number of locals.
+// Resolves the names of a parsed expression and types each node. Refuses what is outside the
+// subset, and an operation that would fail for any values of its types. Returns the number of
+// locals.
 std::size_t Check(Node& root, const Scope& scope, Arena& constants);
 
 }  // namespace joist::expr

@@ -84,7 +84,8 @@ Datum Sum(Arguments a, Arena& arena) {
     const Datum next = Binary(Op::kAdd, total, item, arena);
     if (total.kind == Datum::kFloat && item.kind == Datum::kFloat) {
       const bool smaller = std::abs(total.number()) < std::abs(item.number());
-      lost += ((smaller ? item : total).number() - next.number()) + (smaller ? total : item).number();
+      lost +=
+          ((smaller ? item : total).number() - next.number()) + (smaller ? total : item).number();
     }
     total = next;
   }
@@ -125,7 +126,8 @@ Datum Zip(Arguments a, Arena& arena) {
 Datum Enumerate(Arguments a, Arena& arena) {
   const Arguments items = Iterate(a[0], arena);
   return Generate(items.size(), arena, [&](std::size_t i) {
-    const Datum number = Binary(Op::kAdd, a.size() > 1 ? a[1] : Datum::Int(0), Datum::Int(i), arena);
+    const Datum number =
+        Binary(Op::kAdd, a.size() > 1 ? a[1] : Datum::Int(0), Datum::Int(i), arena);
     return arena.Keep(Datum::kTuple, std::array{number, items[i]});
   });
 }
@@ -150,7 +152,8 @@ Datum Keys(Arguments a, Arena& arena) { return Datum::Items(Datum::kList, Iterat
 
 Datum Set(Arguments a, Arena& arena) {
   const Arguments items = Iterate(a[0], arena);
-  const Datum twice = Generate(2 * items.size(), arena, [&](std::size_t i) { return items[i / 2]; });
+  const Datum twice =
+      Generate(2 * items.size(), arena, [&](std::size_t i) { return items[i / 2]; });
   return Keys(std::array{MakeDict(twice.items(), arena)}, arena);
 }
 
@@ -180,8 +183,8 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"any", "e", Gives<Datum::kBool>, AnyOrAll<false>},
     {"dict", "e", DictType, Dict},
     {"enumerate", "e|i",
-     [](ArgumentTypes t) { return ListOfPairs(ScalarType(Datum::kInt), ItemType(t[0])); }, Enumerate,
-     "start", true},
+     [](ArgumentTypes t) { return ListOfPairs(ScalarType(Datum::kInt), ItemType(t[0])); },
+     Enumerate, "start", true},
     {"len", "e", Gives<Datum::kInt>, [](Arguments a, Arena&) { return Datum::Int(Length(a[0])); }},
     {"list", "e", ListOfItems, Keys},
     {"max", "a*", ExtremeType, Extreme<Op::kGreater>},
@@ -199,8 +202,8 @@ constexpr auto kFunctions = std::to_array<Function>({
     {".items", "d", [](ArgumentTypes t) { return ListOfPairs(ItemType(t[0]), ValueType(t[0])); },
      Items, "", true},
     {".keys", "d", ListOfItems, Keys, "", true},
-    {".values", "d", [](ArgumentTypes t) { return FieldType::ArrayOf(ValueType(t[0])); }, Values, "",
-     true},
+    {".values", "d", [](ArgumentTypes t) { return FieldType::ArrayOf(ValueType(t[0])); }, Values,
+     "", true},
 });
 
 }  // namespace

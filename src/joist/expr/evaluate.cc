@@ -23,7 +23,8 @@ Datum Member(Datum owner, Datum key, Arena& arena) {
   try {
     return Index(owner, key);
   } catch (const Fault&) {
-    return arena.Keep(Formatted("this {} has no {}", TypeName(owner.kind), Repr(key)), Datum::kUndefined);
+    return arena.Keep(Formatted("this {} has no {}", TypeName(owner.kind), Repr(key)),
+                      Datum::kUndefined);
   }
 }
 
@@ -68,7 +69,8 @@ Datum Join(const Node& node, Frame& frame) {
 bool Loop(const Node& node, std::size_t index, Frame& frame, std::vector<Datum>& items) {
   if (index == node.children.size()) {
     items.push_back(Evaluate(node.children[0], frame));
-    return node.stop == Node::Stop::kNever || Truth(items.back()) != (node.stop == Node::Stop::kAtTrue);
+    return node.stop == Node::Stop::kNever ||
+           Truth(items.back()) != (node.stop == Node::Stop::kAtTrue);
   }
   const Node& clause = node.children[index];
   const Datum source = Evaluate(clause.children[0], frame);

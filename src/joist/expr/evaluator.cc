@@ -17,7 +17,8 @@ using Position = ColumnBatch::Position;
 bool IsExactFloat(Datum value) {
   constexpr std::uint64_t kLimit = std::uint64_t{1} << 53;
   return value.kind == Datum::kFloat ||
-         (value.kind == Datum::kInt && static_cast<std::uint64_t>(value.integer()) + kLimit <= 2 * kLimit);
+         (value.kind == Datum::kInt &&
+          static_cast<std::uint64_t>(value.integer()) + kLimit <= 2 * kLimit);
 }
 
 template <Op kOp, typename Operation>
@@ -79,7 +80,8 @@ const Datum* Evaluator::Run(const ColumnBatch& batch) {
     const FieldType& type = program.schema[field].type;
     if (type.kind < FieldType::kArray) continue;
     const std::span<Datum> expanded = arena_.Items(batch.rows.back() + 1);
-    for (const Position row : batch.rows) expanded[row] = Expand(columns_[field][row], type, arena_);
+    for (const Position row : batch.rows)
+      expanded[row] = Expand(columns_[field][row], type, arena_);
     columns_[field] = expanded.data();
   }
   if (program.root.kind == Node::kField) return columns_[program.root.slot];
@@ -169,8 +171,8 @@ void Evaluator::Choose(const Node& node, Rows rows, Datum* out, std::size_t dept
   Scratch& scratch = ScratchAt(depth);
   const Values condition = Visit(node.children[0], rows, scratch.values.data(), depth + 1);
   for (const bool truth : {true, false}) {
-    VisitInto(node.children[truth ? 1 : 2], Select(condition, rows, truth, scratch.rows.data()), out,
-              depth + 1);
+    VisitInto(node.children[truth ? 1 : 2], Select(condition, rows, truth, scratch.rows.data()),
+              out, depth + 1);
   }
 }
 

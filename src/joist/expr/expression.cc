@@ -16,7 +16,8 @@ constexpr const char* kCallables =
     "a callable is \"lambda row: ...\", or a def whose body is one return";
 
 void FindFields(const Node& node, std::vector<std::size_t>& fields) {
-  if (node.kind == Node::kField && !std::ranges::contains(fields, node.slot)) fields.push_back(node.slot);
+  if (node.kind == Node::kField && !std::ranges::contains(fields, node.slot))
+    fields.push_back(node.slot);
   for (const Node& child : node.children) FindFields(child, fields);
 }
 

@@ -103,7 +103,8 @@ std::optional<std::string> FormatNumber(Datum value, const Spec& spec) {
   if (whole) {
     std::array<char, 66> digits{};
     const int base = !radix ? 10 : spec.type == 'b' ? 2 : spec.type == 'o' ? 8 : 16;
-    body.assign(digits.data(), std::to_chars(digits.begin(), digits.end(), value.integer(), base).ptr);
+    body.assign(digits.data(),
+                std::to_chars(digits.begin(), digits.end(), value.integer(), base).ptr);
   } else {
     body = FloatBody(value.number(), spec);
   }

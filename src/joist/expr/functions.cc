@@ -78,8 +78,8 @@ void Function::CheckKind(std::size_t index, Datum argument) const {
   if (index == 0 && name.starts_with('.') && argument.kind != Datum::kUndefined) {
     Raise("AttributeError", Formatted("'{}' object has no attribute '{}'", type, name.substr(1)));
   }
-  RaiseType(argument, Formatted("{}() cannot take '{}'", name.substr(name.starts_with('.') ? 1 : 0),
-                                type));
+  RaiseType(argument,
+            Formatted("{}() cannot take '{}'", name.substr(name.starts_with('.') ? 1 : 0), type));
 }
 
 Datum Function::Call(Arguments arguments, Arena& arena) const {

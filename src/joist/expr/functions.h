@@ -24,7 +24,8 @@ struct Function {
   void CheckKind(std::size_t index, Datum argument) const;
   Datum Call(Arguments arguments, Arena& arena) const;
 
-  // Such as "len" or "math.sqrt". A method's starts with a dot, and its first argument is its object.
+  // Such as "len" or "math.sqrt". A method's starts with a dot, and its first argument is its
+  // object.
   std::string_view name;
   // A letter for each: any, number, integer, I (or None), str, S (or None), bytes, text (either),
   // prefix (text or a tuple), dict, each (iterable), q (str, list or tuple). Those after "|" are

@@ -13,12 +13,10 @@ namespace {
 using enum Op;
 
 // From the loosest binding to the tightest. In a template, kInvert stands for "~".
-const std::vector<std::vector<Op>> kPythonLevels = {{kBitOr},
-                                                    {kBitXor},
-                                                    {kBitAnd},
-                                                    {kShiftLeft, kShiftRight},
-                                                    {kAdd, kSubtract},
-                                                    {kMultiply, kFloorDivide, kDivide, kModulo}};
+const std::vector<std::vector<Op>> kPythonLevels = {
+    {kBitOr},          {kBitXor},
+    {kBitAnd},         {kShiftLeft, kShiftRight},
+    {kAdd, kSubtract}, {kMultiply, kFloorDivide, kDivide, kModulo}};
 const std::vector<std::vector<Op>> kJinjaLevels = {
     {kAdd, kSubtract}, {kInvert}, {kMultiply, kFloorDivide, kDivide, kModulo}, {kPower}};
 
@@ -63,7 +61,9 @@ std::vector<Node> Only(Node node) {
 // Bounds the parser's own recursion, which brackets deepen without adding nodes.
 class Parser::Level {
  public:
-  explicit Level(Parser& parser) : depth_(parser.depth_) { CheckDepth(++depth_, parser.in_.Here()); }
+  explicit Level(Parser& parser) : depth_(parser.depth_) {
+    CheckDepth(++depth_, parser.in_.Here());
+  }
   Level(const Level&) = delete;
   ~Level() { --depth_; }
 
@@ -143,11 +143,12 @@ Node Parser::Arithmetic(std::size_t level) {
   for (Node left = Arithmetic(level + 1);;) {
     const std::size_t at = in_.Here();
     const bool tag_ends = jinja_ && (in_.Sees("%}") || in_.Sees("-%}") || in_.Sees("-}}"));
-    const auto op =
-        std::ranges::find_if(levels[level], [&](Op each) { return !tag_ends && in_.Take(Spelling(each)); });
+    const auto op = std::ranges::find_if(
+        levels[level], [&](Op each) { return !tag_ends && in_.Take(Spelling(each)); });
     if (op == levels[level].end()) return left;
-    left = *op == kInvert ? Named("~", Make(Node::kCall, at, std::move(left), Arithmetic(level + 1)))
-                          : With(*op, Make(Node::kBinary, at, std::move(left), Arithmetic(level + 1)));
+    left = *op == kInvert
+               ? Named("~", Make(Node::kCall, at, std::move(left), Arithmetic(level + 1)))
+               : With(*op, Make(Node::kBinary, at, std::move(left), Arithmetic(level + 1)));
   }
 }
 
@@ -186,8 +187,9 @@ Node Parser::Postfix() {
     } else if (in_.Take(".")) {
       const std::size_t name_at = in_.Here();
       std::string name = in_.TakeName();
-      value = in_.Take("(") ? Call('.' + name, name_at, Only(std::move(value)))
-                            : Named(std::move(name), Make(Node::kAttribute, name_at, std::move(value)));
+      value = in_.Take("(")
+                  ? Call('.' + name, name_at, Only(std::move(value)))
+                  : Named(std::move(name), Make(Node::kAttribute, name_at, std::move(value)));
     } else if (in_.Take("(")) {
       if (value.kind != Node::kName) Refuse(at, "only functions and methods can be called");
       value = Call(value.name, value.offset, {});
@@ -198,7 +200,9 @@ Node Parser::Postfix() {
 }
 
 Node Parser::Subscript(Node value, std::size_t at) {
-  const auto bound = [&] { return in_.Sees(":") || in_.Sees("]") ? Constant({}, at) : Expression(); };
+  const auto bound = [&] {
+    return in_.Sees(":") || in_.Sees("]") ? Constant({}, at) : Expression();
+  };
   Node node = Make(Node::kIndex, at, std::move(value), in_.Sees(":") ? bound() : Expression());
   if (in_.Take(":")) {
     node.kind = Node::kSlice;

@@ -38,7 +38,8 @@ Datum NumberOf(std::string_view text) {
     std::string digits(text.substr(2));
     std::erase(digits, '_');
     std::int64_t value = 0;
-    const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
+    const auto [stop, error] =
+        std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
     if (error == std::errc::result_out_of_range) RaiseOverflow();
     return error == std::errc() && *stop == '\0' ? Datum::Int(value) : Datum::Int(ParseInt(text));
   }
@@ -109,9 +110,8 @@ std::optional<Datum> Scanner::TakeNumber() {
     at_ += size;
     return number;
   } catch (const Fault& fault) {
-    Refuse(at_, fault.type != "ValueError"
-                    ? fault.message
-                    : Formatted("{} is not a number", rest.substr(0, size)));
+    Refuse(at_, fault.type != "ValueError" ? fault.message
+                                           : Formatted("{} is not a number", rest.substr(0, size)));
   }
 }
 
@@ -160,7 +160,11 @@ void Scanner::TakeEscape(const Quote& quote, std::string& out) {
   const char letter = text_[at_];
   const std::size_t simple = kLetters.find(letter);
   const bool octal = letter >= '0' && letter <= '7';
-  const std::size_t hex = letter == 'x' ? 2 : quote.bytes ? 0 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
+  const std::size_t hex = letter == 'x'   ? 2
+                          : quote.bytes   ? 0
+                          : letter == 'u' ? 4
+                          : letter == 'U' ? 8
+                                          : 0;
   if (letter == 'N' && !quote.raw && !quote.bytes) Refuse(start, "\\N{...} is not supported");
   if (quote.raw || (simple == std::string_view::npos && !octal && hex == 0)) {
     out += '\\';
@@ -194,7 +198,8 @@ void Scanner::RefuseNext(std::string_view wanted) {
       {"*", "unpacking is not supported"},
       {"lambda", "a lambda is supported only as a whole \"callable\""},
   }};
-  const auto* advice = std::ranges::find(kAdvice, next, [](const auto& pair) { return pair.first; });
+  const auto* advice =
+      std::ranges::find(kAdvice, next, [](const auto& pair) { return pair.first; });
   Refuse(at_,
          next.empty() ? Formatted("the expression ends where {} should be", wanted)
                       : Formatted("found \"{}\" where {} should be", next, wanted),

@@ -135,7 +135,8 @@ Datum Replace(Arguments a, Arena& arena) {
 template <bool kAtEnd>
 bool HasAffix(Datum text, Datum affix) {
   if (affix.kind != text.kind) {
-    RaiseType(affix, Formatted("an affix must be {}, not {}", TypeName(text.kind), TypeName(affix.kind)));
+    RaiseType(affix,
+              Formatted("an affix must be {}, not {}", TypeName(text.kind), TypeName(affix.kind)));
   }
   return kAtEnd ? text.text().ends_with(affix.text()) : text.text().starts_with(affix.text());
 }
@@ -186,11 +187,14 @@ Datum Count(Arguments a, Arena& /*arena*/) {
 template <bool kOnLeft, bool kZeros = false>
 Datum Justify(Arguments a, Arena& arena) {
   const Datum fill = a.size() > 2 ? a[2] : Datum::Text(kZeros ? "0" : " ");
-  if (Length(fill) != 1) Raise("TypeError", "The fill character must be exactly one character long");
+  if (Length(fill) != 1)
+    Raise("TypeError", "The fill character must be exactly one character long");
   const Datum missing = Datum::Int(std::max<std::int64_t>(a[1].integer(), 0) - Length(a[0]));
   std::string text(a[0].text());
   const bool has_sign = kZeros && (text.starts_with('-') || text.starts_with('+'));
-  text.insert(!kOnLeft ? text.size() : has_sign ? 1 : 0,
+  text.insert(!kOnLeft   ? text.size()
+              : has_sign ? 1
+                         : 0,
               Binary(Op::kMultiply, fill, missing, arena).text());
   return arena.Keep(text);
 }
@@ -266,7 +270,8 @@ Datum Ord(Arguments a, Arena& /*arena*/) {
 
 Datum Chr(Arguments a, Arena& arena) {
   const std::int64_t code = a[0].integer();
-  if (code < 0 || code > 0x10FFFF || code >> 11 == 0x1B) Raise("ValueError", "chr() arg not in range");
+  if (code < 0 || code > 0x10FFFF || code >> 11 == 0x1B)
+    Raise("ValueError", "chr() arg not in range");
   std::string text;
   AppendCharacter(static_cast<char32_t>(code), text);
   return arena.Keep(text);
@@ -275,7 +280,9 @@ Datum Chr(Arguments a, Arena& arena) {
 constexpr auto kFunctions = std::to_array<Function>({
     {"chr", "i", kStr, Chr},
     {"format", "a|s", kStr,
-     [](Arguments a, Arena& arena) { return arena.Keep(Format(a[0], a.size() > 1 ? a[1].text() : "")); }},
+     [](Arguments a, Arena& arena) {
+       return arena.Keep(Format(a[0], a.size() > 1 ? a[1].text() : ""));
+     }},
     {"ord", "s", kInt, Ord},
     {"repr", "a", kStr, [](Arguments a, Arena& arena) { return arena.Keep(Repr(a[0])); }},
     {"str", "a", kStr, [](Arguments a, Arena& arena) { return arena.Keep(Str(a[0])); }},

@@ -24,7 +24,8 @@ Schema UnifyFields(Schema a, Schema b) {
   for (const Field& field : a.fields()) {
     const std::size_t i = fields.size();
     const auto other = i < b.size() && b[i].name == field.name ? i : b.Find(field.name);
-    fields.push_back({field.name, other ? Unify(field.type, b[*other].type) : field.type.Nullable()});
+    fields.push_back(
+        {field.name, other ? Unify(field.type, b[*other].type) : field.type.Nullable()});
   }
   for (const Field& field : b.fields()) {
     if (!a.Find(field.name)) fields.push_back({field.name, field.type.Nullable()});

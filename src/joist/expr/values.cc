@@ -45,7 +45,8 @@ class Storer {
     const Datum::Kind wanted = KindOf(type);
     if (wanted == Datum::kFloat && value.is_number()) {
       out.Mutable<double>() = value.number();
-      return value.kind == Datum::kFloat || Compare(Op::kEqual, value, Datum::Float(value.number()));
+      return value.kind == Datum::kFloat ||
+             Compare(Op::kEqual, value, Datum::Float(value.number()));
     }
     if (wanted == Datum::kInt && value.is_integer()) {
       out.Mutable<std::int64_t>() = value.integer();

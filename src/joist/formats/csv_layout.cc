@@ -68,6 +68,7 @@ class LayoutFinder {
                          {.cause = lines_.rejection().detail});
       }
       if (status != ReadStatus::kRecord) return false;
+      if (IsComment(line, options_.comment)) continue;
       if (line.find_first_not_of(" \r,\t;|\"") != std::string_view::npos) return seen_text_ = true;
     }
   }
@@ -78,7 +79,8 @@ class LayoutFinder {
 
   CsvDialect DialectFor(char delimiter) const {
     return {.delimiter = delimiter,
-            .quoting = options_.quoting.value_or(delimiter != '\t' || !unquoted_tabs_)};
+            .quoting = options_.quoting.value_or(delimiter != '\t' || !unquoted_tabs_),
+            .comment = options_.comment};
   }
 
   // The current line as a header, with one separator.
@@ -86,11 +88,13 @@ class LayoutFinder {
     CsvLayout layout{.dialect = DialectFor(delimiter)};
     const std::string_view line = lines_.Retreat();
     const auto separators = std::ranges::count(line, delimiter);
-    CsvSplitter splitter({.delimiter = delimiter, .quoting = true, .spaced = true});
+    CsvSplitter splitter(
+        {.delimiter = delimiter, .quoting = true, .spaced = true, .comment = options_.comment});
     const bool split = splitter.Split(line, &lines_, kMaxColumns) == CsvSplitter::Result::kOk;
     if (split && AllQuoted(splitter)) layout.dialect.quoting = options_.quoting.value_or(true);
     if (!split || !layout.dialect.quoting) {
-      splitter = CsvSplitter({.delimiter = delimiter, .quoting = false});
+      splitter =
+          CsvSplitter({.delimiter = delimiter, .quoting = false, .comment = options_.comment});
       splitter.Split(lines_.Retreat(), nullptr, 0);
     }
     const std::string spaced{delimiter, ' '};

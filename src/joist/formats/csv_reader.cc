@@ -79,7 +79,8 @@ class CsvReader final : public RowReader {
 
  private:
   bool IsBlank(std::string_view line) const {
-    return Trim(line).empty() && !line.contains(layout_.dialect.delimiter);
+    return (Trim(line).empty() && !line.contains(layout_.dialect.delimiter)) ||
+           IsComment(line, layout_.dialect.comment);
   }
 
   bool EmptyFrom(std::size_t first) const {

@@ -18,7 +18,11 @@ CsvSplitter::Result CsvSplitter::Split(std::string_view line, LineReader* more,
       const Result result = TakeQuoted(at, fields_.size() < max_fields ? more : nullptr);
       if (result != Result::kOk) return result;
     } else {
-      const std::size_t end = std::min(record_.find(dialect_.delimiter, at), record_.size());
+      std::size_t end = std::min(record_.find(dialect_.delimiter, at), record_.size());
+      if (dialect_.comment != 0) [[unlikely]] {
+        const std::size_t mark = record_.substr(0, end).find(dialect_.comment, at);
+        if (mark < end) record_ = record_.substr(0, end = mark);
+      }
       fields_.push_back({at, end - at, false, false});
       at = end;
     }
@@ -48,6 +52,10 @@ CsvSplitter::Result CsvSplitter::TakeQuoted(std::size_t& at, LineReader* more) {
   }
   fields_.push_back({begin, at - 1 - begin, true, doubled});
   for (; at < record_.size() && record_[at] != dialect_.delimiter; ++at) {
+    if (IsComment(record_.substr(at), dialect_.comment)) {
+      record_ = record_.substr(0, at);
+      break;
+    }
     if (!IsSpace(record_[at])) return Result::kTextAfterQuote;
   }
   return Result::kOk;

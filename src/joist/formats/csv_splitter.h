@@ -13,7 +13,12 @@ struct CsvDialect {
   char delimiter = ',';
   bool quoting = true;
   bool spaced = false;  // Whether spaces after a separator belong to it.
+  char comment = 0;
 };
+
+inline bool IsComment(std::string_view line, char comment) {
+  return comment != 0 && line.starts_with(comment);
+}
 
 // Cuts one record into fields. A quote is special only at the start of a field.
 class CsvSplitter {

@@ -102,6 +102,60 @@ class ParquetReader final : public RowReader {
   }
 
   ReadStatus Next(Row& row) override {
+    if (const ReadStatus status = Fill(); status != ReadStatus::kRecord) return status;
+    const std::int64_t index = index_++;
+    line_ = ++rows_before_;
+    row.Reuse(schema());
+    const std::span<const Field> fields = schema().fields();
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      if (!ExtractValue(*arrays_[i], index, fields[i].type, row[i])) return NotUtf8(i);
+    }
+    return ReadStatus::kRecord;
+  }
+
+  bool UseColumns(const FieldMask& fields) override {
+    leaves_.clear();
+    columns_.resize(fields.size());
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      if (!fields[i]) continue;
+      AddLeaves(file_->manifest().schema_fields[chosen_[i]], 0, leaves_);
+      columns_[i] =
+          views_.emplace_back(i, std::vector<Datum>(ColumnBatch::kCapacity)).values.data();
+    }
+    return true;
+  }
+
+  ReadStatus NextColumns(ColumnBatch& batch) override {
+    if (const ReadStatus status = Fill(); status != ReadStatus::kRecord) return status;
+    std::size_t count = std::min<std::size_t>(batch_rows_ - index_, most_rows_);
+    std::optional<std::size_t> faulty;
+    for (std::size_t i = 0; i < views_.size() && count > 0; ++i) {
+      View& view = views_[i];
+      const std::size_t valid = ViewColumn(*arrays_[i], index_, schema()[view.field].type,
+                                           std::span(view.values).first(count), view.storage);
+      if (std::exchange(count, valid) != valid) faulty = view.field;
+    }
+    // What follows a bad row is viewed again, so batches stay small while there are many.
+    most_rows_ = faulty ? 1 : std::min(2 * most_rows_, ColumnBatch::kCapacity);
+    const auto taken = static_cast<std::int64_t>(std::max<std::size_t>(count, 1));
+    index_ += taken;
+    line_ = rows_before_ += taken;
+    batch = {columns_, ColumnBatch::FirstRows(count)};
+    return count > 0 ? ReadStatus::kRecord : NotUtf8(*faulty);
+  }
+
+  std::int64_t line() const override { return line_; }
+
+ private:
+  // A column that NextColumns gives.
+  struct View {
+    std::size_t field;
+    std::vector<Datum> values;
+    std::vector<Value> storage;
+  };
+
+  // Gives kRecord once the arrays have a row at `index_`.
+  ReadStatus Fill() {
     while (index_ == batch_rows_) {
       try {
         if (!NextBatch()) return ReadStatus::kEnd;
@@ -113,21 +167,13 @@ class ParquetReader final : public RowReader {
                         Formatted("rows {} to {} are lost: {}", line_, group_end_, error.what()));
       }
     }
-    const std::int64_t index = index_++;
-    line_ = ++rows_before_;
-    row.Reuse(schema());
-    const std::span<const Field> fields = schema().fields();
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      if (!ExtractValue(*arrays_[i], index, fields[i].type, row[i])) {
-        return Rejected(kBadEncoding, Formatted("\"{}\" is not valid UTF-8", fields[i].name));
-      }
-    }
     return ReadStatus::kRecord;
   }
 
-  std::int64_t line() const override { return line_; }
+  ReadStatus NotUtf8(std::size_t field) {
+    return Rejected(kBadEncoding, Formatted("\"{}\" is not valid UTF-8", schema()[field].name));
+  }
 
- private:
   void ChooseColumns(const std::string& path, const ReadOptions& options) {
     const auto& all = file_->manifest().schema_fields;
     std::vector<Field> names;
@@ -139,6 +185,7 @@ class ParquetReader final : public RowReader {
     }
     std::vector<Field> fields;
     for (const std::size_t i : chosen) {
+      chosen_.push_back(i);
       AddLeaves(all[i], 0, leaves_);
       fields.push_back({names[i].name, FromArrow(*all[i].field)});
     }
@@ -191,7 +238,11 @@ class ParquetReader final : public RowReader {
   ByteRange range_;
   std::unique_ptr<parquet::arrow::FileReader> file_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
+  std::vector<std::size_t> chosen_;  // The file's field for each of the schema's.
   std::vector<int> leaves_;
+  std::vector<View> views_;
+  std::vector<const Datum*> columns_;
+  std::size_t most_rows_ = ColumnBatch::kCapacity;
   int next_group_ = 0;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
   arrow::ArrayVector arrays_;

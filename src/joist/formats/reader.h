@@ -11,6 +11,7 @@
 
 #include "joist/base/rejection.h"
 #include "joist/base/units.h"
+#include "joist/model/column_batch.h"
 #include "joist/model/row.h"
 
 namespace joist::formats {
@@ -78,6 +79,7 @@ struct ReadOptions {
   std::optional<char> delimiter;    // Nullopt tells it from the header.
   std::optional<bool> quoting;      // Nullopt means yes, except in TSV with an unquoted header.
   std::vector<std::string> header;  // The field names of a file that has no header line.
+  char comment = 0;                 // Outside quotes, it and the rest of its line are left out.
   bool skip_filler_rows = true;     // Rows of bare separators, and repeats of the header.
 };
 
@@ -95,6 +97,11 @@ class RowReader {
   // Overwrites `row`, reusing its buffers. After a rejection its values are unspecified, and
   // reading goes on with the next record that can be found.
   [[nodiscard]] virtual ReadStatus Next(Row& row) = 0;
+  // A format that is stored in columns can give them instead. Asked before the first record, this
+  // tells whether NextColumns then takes the place of Next. Only these fields are read.
+  virtual bool UseColumns(const FieldMask& /*fields*/) { return false; }
+  // The batch is valid until the next call.
+  [[nodiscard]] virtual ReadStatus NextColumns(ColumnBatch& /*batch*/) { return ReadStatus::kEnd; }
   // Why the last call gave kRejected.
   const Rejection& rejection() const { return rejection_; }
   // The line on which the last record starts, or its number in a binary file, from 1.

@@ -117,6 +117,15 @@ std::vector<std::string> ParsePipelineOptions(std::vector<std::string> arguments
   return arguments;
 }
 
+std::vector<std::string> PipelineOptionNames() {
+  std::vector<std::string> names = {"runner",      "threads", "max_attempts", "memory_limit",
+                                    "temp_folder", "dry_run", "experiments"};
+  for (const BeamOption& option : kBeamOptions) {
+    names.emplace_back(option.names.substr(0, option.names.find(' ')));
+  }
+  return names;
+}
+
 std::string_view PipelineOptionsHelp() {
   return "  --runner NAME        DirectRunner, which runs on this machine (the default),\n"
          "                       PortableRunner, FlinkRunner, SparkRunner or DataflowRunner;\n"

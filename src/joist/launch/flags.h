@@ -13,6 +13,9 @@ namespace joist {
 std::vector<std::string> ParsePipelineOptions(std::vector<std::string> arguments,
                                               PipelineOptions& options);
 
+// The names of those options.
+std::vector<std::string> PipelineOptionNames();
+
 // Those options, a line each, for --help.
 std::string_view PipelineOptionsHelp();
 

@@ -1,6 +1,8 @@
 #include "joist/transforms/dataset/images_job.h"
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 #include "joist/base/digest.h"
 #include "joist/base/format.h"
@@ -111,7 +113,64 @@ JobRecord Describe(const ImagesJob& job) {
   return record;
 }
 
+// The built-ins that rows have passed through, the first one first.
+std::vector<const BuiltIn*> Ancestors(const PCollection<Row>& rows) {
+  const Graph& graph = rows.pipeline().graph();
+  std::set<const Collection*> upstream = {rows.collection()};
+  std::vector<const BuiltIn*> ancestors;
+  for (const BuiltIn& built_in : std::views::reverse(graph.built_ins)) {
+    const auto feeds = [&](const Collection* output) { return upstream.contains(output); };
+    bool is_ancestor = false;
+    for (std::size_t step = built_in.first_step; step < built_in.end_step; ++step) {
+      is_ancestor = is_ancestor || std::ranges::any_of(graph.steps[step]->outputs, feeds);
+    }
+    if (!is_ancestor) continue;
+    ancestors.insert(ancestors.begin(), &built_in);
+    for (const auto& [tag, input] : built_in.inputs) upstream.insert(input);
+  }
+  return ancestors;
+}
+
 }  // namespace
+
+void TakeFolderOfPipeline(const PCollection<Row>& rows, WriteSettings& settings) {
+  ImagesJob job{.dataset = {.format = settings.format}};
+  bool retry = false;
+  bool prepared = false;
+  Json others = Json::array();
+  for (const BuiltIn* step : Ancestors(rows)) {
+    if (step->name == "PlanShards" && job.output.empty()) {
+      const auto plan = FromRow<PlanSettings>(step->config);
+      job.manifests = plan.manifests;
+      job.output = plan.output;
+      job.dataset.shard_rows = plan.shard_rows;
+      retry = plan.retry;
+      FromRow(step->config, job.manifest);
+    } else if (step->name == "PrepareImages" && !std::exchange(prepared, true)) {
+      FromRow(step->config, job.image);
+      FromRow(step->config, job.access);
+      settings.encode = job.image.encode;
+    } else if (step->name == "CleanCaptions" && step->config["field"] == Value("caption") &&
+               others.empty()) {
+      job.dataset.clean_captions = true;
+    } else {
+      others.push_back({{step->name, Json::parse(formats::ToJson(step->config))}});
+    }
+  }
+  if (job.output.empty() ||
+      storage::CanonicalPath(job.output) != storage::CanonicalPath(settings.output)) {
+    throw UsageError("WriteShards needs its rows from a PlanShards with the same \"output\"");
+  }
+  if (rows.pipeline().options().dry_run) return;
+
+  Normalize(job);
+  JobRecord record = Describe(job);
+  if (!others.empty()) record.settings[kOtherSteps] = others;
+  const Layout layout(job.output);
+  auto folder = std::make_shared<OutputFolder>(layout, record, settings.overwrite);
+  if (retry || !LatestRound(ReadReceipts(layout)).finished) folder->MarkUnfinished();
+  rows.pipeline().Finally([folder]() mutable { folder.reset(); });
+}
 
 std::optional<Summary> RunImagesJob(ImagesJob job, const PipelineOptions& options,
                                     const std::function<void(Pipeline&)>& run) {

@@ -51,4 +51,8 @@ struct ImagesJob {
 std::optional<Summary> RunImagesJob(ImagesJob job, const PipelineOptions& options,
                                     const std::function<void(Pipeline&)>& run);
 
+// For WriteShards in a pipeline that someone else has put together from the job's transforms, as a
+// YAML file does: takes the folder for the job that `rows` come from, until the pipeline has run.
+void TakeFolderOfPipeline(const PCollection<Row>& rows, WriteSettings& settings);
+
 }  // namespace joist::dataset

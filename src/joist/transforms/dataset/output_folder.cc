@@ -16,6 +16,9 @@ namespace {
 
 // How `job` would make another dataset than `stored`. Empty when it would not.
 std::string Difference(const JobRecord& stored, const JobRecord& job) {
+  if (stored.settings.value(kOtherSteps, Json()) != job.settings.value(kOtherSteps, Json())) {
+    return "its rows went through other transforms";
+  }
   for (const auto& [name, value] : job.settings.items()) {
     // A setting that an earlier release lacked is no difference.
     if (const Json before = stored.settings.value(name, value); before != value) {

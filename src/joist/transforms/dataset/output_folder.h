@@ -13,6 +13,9 @@
 
 namespace joist::dataset {
 
+// The setting that lists the steps which a pipeline has besides those of `joist images`.
+inline constexpr const char* kOtherSteps = "other_steps";
+
 // What a folder was filled from.
 struct JobRecord {
   // These two decide what the dataset holds, so a resumed run must have the same.

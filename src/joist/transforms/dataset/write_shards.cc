@@ -1,5 +1,7 @@
 #include "joist/transforms/dataset/write_shards.h"
 
+#include <algorithm>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -30,14 +32,27 @@ class WriteFn {
       : layout_(settings.output),
         file_(input.IndexOf(kFileField)),
         status_(input.IndexOf(kStatusField)),
-        place_(input.IndexOf(kPlaceField)),
-        image_(input.IndexOf("image")) {
-    const auto kept =
-        input.fields().first(input.IndexOf(kChecksumField)).subspan(kFirstPlannedKept);
+        place_(input.IndexOf(kPlaceField)) {
+    std::vector<Field> kept;
+    for (const char* name : {"id", "url", "caption", "image"})
+      sources_.push_back(input.IndexOf(name));
+    for (std::size_t i = 0; i < input.size(); ++i) {
+      if (std::ranges::contains(sources_, i) ||
+          std::ranges::contains(kPlanningFields, input[i].name))
+        continue;
+      sources_.push_back(i);
+      kept.push_back(input[i]);
+    }
     format_.format = ParseFormat(settings.format);
     format_.image_extension = image::FileExtension(image::ParseEncoding(settings.encode));
     format_.samples = SampleSchema(kept, format_.format);
     sample_ = Row(format_.samples);
+    for (const SampleField field : {kId, kUrl, kCaption, kImage}) {
+      const Field& given = input[sources_[field]];
+      if (given.type.kind == format_.samples[field].type.kind) continue;
+      throw UsageError(
+          Formatted("a sample's \"{}\" cannot be {}", given.name, given.type.ToString()));
+    }
   }
 
   void StartBundle() { started_millis_ = Timestamp::Now().millis; }
@@ -88,19 +103,15 @@ class WriteFn {
                        .cause = status.cause,
                        .detail = status.detail,
                        .retryable = status.transient || IsAccessRule(status.cause),
-                       .id = TextOf(row[kId]),
-                       .url = TextOf(row[kUrl])};
+                       .id = TextOf(row[sources_[kId]]),
+                       .url = TextOf(row[sources_[kUrl]])};
     if (place.among_first) StopIfAllRefused(reject);
     attempt.Reject(std::move(reject));
     CountRows(kRowsRejected, 1);
   }
 
   Row& ToSample(Row& row) {
-    for (const SampleField field : {kId, kUrl, kCaption}) sample_[field] = std::move(row[field]);
-    sample_[kImage] = std::move(row[image_]);
-    for (std::size_t i = kFirstKept; i < sample_.size(); ++i) {
-      sample_[i] = std::move(row[i - kFirstKept + kFirstPlannedKept]);
-    }
+    for (std::size_t i = 0; i < sample_.size(); ++i) sample_[i] = std::move(row[sources_[i]]);
     return sample_;
   }
 
@@ -119,7 +130,7 @@ class WriteFn {
   std::size_t file_;
   std::size_t status_;
   std::size_t place_;
-  std::size_t image_;
+  std::vector<std::size_t> sources_;  // The input's field for each of a sample's.
   ShardFormat format_;
   Row sample_;
   std::int64_t started_millis_ = 0;
@@ -131,32 +142,48 @@ class WriteFn {
 struct SummarizeFn {
   // The side input only makes this wait for the shards.
   void Process(const std::string& /*impulse*/, const Iterable<std::int64_t>& /*committed*/) const {
-    Summarize(Layout(settings.output), settings.max_rejected);
+    const Layout layout(settings.output);
+    Summarize(layout, settings.max_rejected);
+    if (!judges) return;
+    // A summary that is not complete says why in its first note.
+    if (const Summary summary = ReadSummary(layout); summary.status != kComplete) {
+      throw Error(summary.notes.front(), {.help = "see " + layout.report()});
+    }
   }
 
   WriteSettings settings;
+  bool judges;
 };
 
-RowCollections Expand(Pipeline& pipeline, const Row& config, const RowCollections& inputs) {
-  const auto settings = FromRow<WriteSettings>(config);
+RowCollections Expand(Pipeline& pipeline, const Row& config, const RowCollections& inputs,
+                      TakeFolder take_folder) {
+  auto settings = FromRow<WriteSettings>(config);
   if (!(settings.max_rejected >= 0 && settings.max_rejected <= 1)) {
     throw UsageError("--max-rejected takes a fraction from 0 to 1, such as 0.2");
   }
   CheckOutputWillLast(pipeline.options(), settings.output);
   const PCollection<Row>& rows = inputs.at("input");
+  const WriteFn refuses_wrong_rows(rows.schema(), settings);
+  const auto settled = pipeline.Once("folder", [&]() -> std::optional<WriteSettings> {
+    if (take_folder == nullptr) return std::nullopt;
+    take_folder(rows, settings);
+    return settings;
+  });
+  settings = settled.value_or(settings);
   const auto committed = rows | ParDo(WriteFn(rows.schema(), settings)).Named("Write");
-  pipeline | Impulse() | ParDo(SummarizeFn{settings}, AsIterable(committed)).Named("Summarize");
+  pipeline | Impulse() |
+      ParDo(SummarizeFn{settings, settled.has_value()}, AsIterable(committed)).Named("Summarize");
   return {};
 }
 
 }  // namespace
 
-void RegisterWriteShards(Registry& registry) {
+void RegisterWriteShards(Registry& registry, TakeFolder take_folder) {
   registry.Add({.name = "WriteShards",
                 .description = "Commits planned rows shard by shard, then writes the summary.",
                 .config = DeclareConfig<WriteSettings>(),
                 .inputs = {"input"},
-                .expand = Expand});
+                .expand = std::bind_back(Expand, take_folder)});
 }
 
 }  // namespace joist::dataset

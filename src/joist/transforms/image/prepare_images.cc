@@ -202,7 +202,14 @@ RowCollections Expand(Pipeline& pipeline, const Row& config, const RowCollection
   const ImageWorkers refuses_wrong_options(options);
 
   const PCollection<Row>& rows = inputs.at("input");
-  const PrepareFn prepare(rows.schema(), FromRow<ImageFields>(config), options);
+  auto fields = FromRow<ImageFields>(config);
+  for (const auto& [field, planned] :
+       {std::pair(&fields.checksum_field, "_checksum"), std::pair(&fields.manifest_field, "_file"),
+        std::pair(&fields.status_field, "_status")}) {
+    const bool from_plan = rows.schema().Find("_place") && rows.schema().Find(planned);
+    if (field->empty() && from_plan) *field = planned;
+  }
+  const PrepareFn prepare(rows.schema(), fields, options);
   const auto [output, errors] = rows | ParDo(prepare).Named("Prepare");
   return {{"output", output.WithSchema(prepare.output_schema())},
           {"errors", errors.WithSchema(prepare.errors_schema())}};

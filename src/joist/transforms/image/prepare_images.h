@@ -10,7 +10,8 @@
 
 namespace joist {
 
-// Which fields of its rows PrepareImages works with.
+// Which fields of its rows PrepareImages works with. For the rows of PlanShards, the optional ones
+// default to those that it adds.
 struct ImageFields {
   std::string url_field = "url";
   std::string image_field = "image";

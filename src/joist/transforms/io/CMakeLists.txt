@@ -1,1 +1,1 @@
-joist_library(io USES joist_core joist_formats)
+joist_library(io USES joist_core joist_formats PRIVATE joist_expr)

@@ -49,7 +49,8 @@ void Report(const SourceFile& file, std::int64_t line, const Rejection& why, boo
     throw Error(Formatted("cannot read a record of {}", file.path),
                 {.at = line > 0 ? Formatted("{}:{}", file.path, line) : "",
                  .cause = Formatted("{} ({})", why.detail, why.cause),
-                 .help = "mend the file, or take bad records as an output with WithErrors()"});
+                 .help = "mend the file, or take bad records as an output: with error_handling in "
+                         "YAML, and WithErrors() in C++"});
   }
   errors({file.path, line, why.cause, why.detail});
 }

@@ -1,27 +1,50 @@
 #include "joist/transforms/io/row_read.h"
 
+#include "joist/exec/column_receiver.h"
+
 namespace joist::internal {
+
+formats::ReadOptions ToReadOptions(const ReadRowsOptions& options) {
+  return {.columns = options.columns,
+          .encoding = options.encoding,
+          .max_line_bytes = options.max_line_bytes,
+          .delimiter = options.delimiter,
+          .quoting = options.quoting,
+          .header = options.header,
+          .comment = options.comment,
+          .skip_filler_rows = false};
+}
+
+bool ReadAsColumns(const SourceFile& file, formats::RowReader& reader, bool keep_errors,
+                   Output<Row>& out, Output<BadRecord>& errors, Context& context) {
+  const exec::ColumnReceivers receivers(out.emitter(), reader.schema().size());
+  if (out.emitter().receivers().empty() || !receivers.usable()) return false;
+  if (!reader.UseColumns(receivers.reads())) return false;
+  for (ColumnBatch batch;;) {
+    context.ThrowIfCancelled();
+    const formats::ReadStatus status = reader.NextColumns(batch);
+    if (status == formats::ReadStatus::kEnd) return true;
+    if (status == formats::ReadStatus::kRecord) {
+      receivers.Send(batch, context.meta());
+    } else {
+      Report(file, reader.line(), reader.rejection(), keep_errors, errors);
+    }
+  }
+}
 
 RowSource::RowSource(const ReadInput& input, RowFormat format, const ReadRowsOptions& options,
                      Schema wanted)
-    : format_(format),
-      options_{.columns = options.columns,
-               .encoding = options.encoding,
-               .max_line_bytes = options.max_line_bytes,
-               .delimiter = options.delimiter,
-               .quoting = options.quoting,
-               .header = options.header,
-               .skip_filler_rows = false} {
+    : format_(format), options_(ToReadOptions(options)) {
   if (wanted.size() > 0) {
     if (!options.columns.empty()) throw UsageError("a struct's fields are its columns: name none");
     options_.columns = formats::ColumnsOf(wanted);
     options_.other_fields = formats::OtherFields::kSkipAll;
   }
-  if (!input.listed.empty()) Resolve(input);
+  if (!input.listed.empty()) Resolve(input, options.types);
 }
 
 // Takes the schema from the first file that has one, which also finds a wrong column at once.
-void RowSource::Resolve(const ReadInput& input) {
+void RowSource::Resolve(const ReadInput& input, const std::map<std::string, FieldType>& types) {
   Pipeline& pipeline = input.files.pipeline();
   schema_ = pipeline.Once(pipeline.scope() + " schema", [&] {
     Schema schema;
@@ -32,7 +55,9 @@ void RowSource::Resolve(const ReadInput& input) {
       Row row;
       if (reader->Next(row) == formats::ReadStatus::kRecord) break;
     }
-    return schema;
+    std::vector<Field> fields(schema.fields().begin(), schema.fields().end());
+    for (const auto& [name, type] : types) fields[schema.IndexOf(name)].type = type;
+    return Schema(std::move(fields));
   });
   if (options_.columns.empty() && schema_.size() > 0) {
     options_.columns = formats::ColumnsOf(schema_);

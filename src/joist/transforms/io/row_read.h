@@ -4,6 +4,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -26,12 +27,21 @@ struct ReadRowsOptions {
   std::optional<char> delimiter;
   std::optional<bool> quoting;
   std::vector<std::string> header;
+  char comment = 0;
+  // For Rows: the types of some columns, in place of the files' own.
+  std::map<std::string, FieldType> types;
 };
 
 template <typename T>
 concept RowLike = std::same_as<T, Row> || HasSchema<T>;
 
 namespace internal {
+
+formats::ReadOptions ToReadOptions(const ReadRowsOptions& options);
+
+// Reads all of a file as columns, if both its format and the steps after `out` can. Else false.
+bool ReadAsColumns(const SourceFile& file, formats::RowReader& reader, bool keep_errors,
+                   Output<Row>& out, Output<BadRecord>& errors, Context& context);
 
 struct RowFormat {
   std::unique_ptr<formats::RowReader> (*open)(const std::string&, const formats::ReadOptions&);
@@ -53,7 +63,7 @@ class RowSource {
   std::unique_ptr<formats::RowReader> Open(const SourceFile& file, OffsetRange range) const;
 
  private:
-  void Resolve(const ReadInput& input);
+  void Resolve(const ReadInput& input, const std::map<std::string, FieldType>& types);
 
   RowFormat format_;
   formats::ReadOptions options_;
@@ -72,6 +82,10 @@ struct ReadRowsFn {
   void Process(const SourceFile& file, Tracker<OffsetRange>& tracker, Output<T>& out,
                Output<BadRecord>& errors, Context& context) {
     const std::unique_ptr<formats::RowReader> reader = source.Open(file, tracker.restriction());
+    if constexpr (std::same_as<T, Row>) {
+      const bool declared = reader->schema() == source.schema();
+      if (declared && ReadAsColumns(file, *reader, keep_errors, out, errors, context)) return;
+    }
     for (;;) {
       context.ThrowIfCancelled();
       const formats::ReadStatus status = reader->Next(Target(out));

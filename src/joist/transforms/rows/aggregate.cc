@@ -20,8 +20,9 @@ using expr::Op;
 
 [[noreturn]] void RaiseCannotCombine(Datum value) {
   expr::Raise("TypeError",
-              value.is_none() ? "None cannot be combined; filter such rows out first, or write \"x or 0\""
-                              : Formatted("a {} cannot be combined so", expr::TypeName(value.kind)));
+              value.is_none()
+                  ? "None cannot be combined; filter such rows out first, or write \"x or 0\""
+                  : Formatted("a {} cannot be combined so", expr::TypeName(value.kind)));
 }
 
 // Each of these is one group's accumulator. Add gives the bytes by which it grew.
@@ -63,17 +64,23 @@ struct FloatSum {
     return sum += value.number(), 0;
   }
   void Encode(ByteWriter& out) const { Coder<double>::Encode(sum, out); }
-  void Merge(ByteReader& in, Arena& /*arena*/) { sum += std::bit_cast<double>(in.BigEndian<std::uint64_t>()); }
+  void Merge(ByteReader& in, Arena& /*arena*/) {
+    sum += std::bit_cast<double>(in.BigEndian<std::uint64_t>());
+  }
   Datum Result(Arena& /*arena*/) const { return Datum::Float(sum); }
 
   double sum = 0;
 };
 
 struct Mean {
-  std::size_t Add(Datum value, Arena& arena) { return sum.Add(value, arena) + count.Add(value, arena); }
+  std::size_t Add(Datum value, Arena& arena) {
+    return sum.Add(value, arena) + count.Add(value, arena);
+  }
   void Encode(ByteWriter& out) const { sum.Encode(out), count.Encode(out); }
   void Merge(ByteReader& in, Arena& arena) { sum.Merge(in, arena), count.Merge(in, arena); }
-  Datum Result(Arena& /*arena*/) const { return Datum::Float(sum.sum / static_cast<double>(count.count)); }
+  Datum Result(Arena& /*arena*/) const {
+    return Datum::Float(sum.sum / static_cast<double>(count.count));
+  }
 
   FloatSum sum;
   Count count;
@@ -81,7 +88,9 @@ struct Mean {
 
 template <bool kAll>
 struct AnyOrAll {
-  std::size_t Add(Datum value, Arena& /*arena*/) { return decided |= expr::Truth(value) != kAll, 0; }
+  std::size_t Add(Datum value, Arena& /*arena*/) {
+    return decided |= expr::Truth(value) != kAll, 0;
+  }
   void Encode(ByteWriter& out) const { out.Byte(decided); }
   void Merge(ByteReader& in, Arena& /*arena*/) { decided |= in.Byte() != 0; }
   Datum Result(Arena& /*arena*/) const { return Datum::Bool(decided != kAll); }
@@ -170,7 +179,8 @@ class Cells final : public Accumulators {
            const std::uint32_t* groups) override {
     Cell* const cells = cells_.data();
     std::size_t grown = 0;
-    for (std::size_t i = 0; i < rows.size(); ++i) grown += cells[groups[i]].Add(values[rows[i]], arena_);
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      grown += cells[groups[i]].Add(values[rows[i]], arena_);
     heap_bytes_ += grown;
   }
   void Encode(std::size_t group, ByteWriter& out) const override { cells_[group].Encode(out); }
@@ -200,13 +210,15 @@ Aggregate Of(FieldType result) {
 
 template <Op kBetter>
 Aggregate ExtremeOf(const FieldType& type) {
-  return Datum{expr::KindOf(type)}.is_number() ? Of<ExtremeNumber<kBetter>>(type) : Of<Extreme<kBetter>>(type);
+  return Datum{expr::KindOf(type)}.is_number() ? Of<ExtremeNumber<kBetter>>(type)
+                                               : Of<Extreme<kBetter>>(type);
 }
 
 }  // namespace
 
 Aggregate Aggregate::Find(const YamlNode& name, const FieldType& input) {
-  name.Choose("combining function", {"sum", "min", "max", "mean", "count", "all", "any", "group", "concat"});
+  name.Choose("combining function",
+              {"sum", "min", "max", "mean", "count", "all", "any", "group", "concat"});
   const std::string& fn = name.AsString();
   const Datum sample{expr::KindOf(input)};
   if (fn == "count") return Of<Count>({FieldType::kInt64});

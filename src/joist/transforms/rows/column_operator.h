@@ -103,14 +103,16 @@ class ColumnOperator : public Base, public exec::ColumnReceiver {
     } catch (const expr::Fault& fault) {
       if (batch.rows.size() == 1) return Reject(batch, rows, fault);
     }
-    for (const ColumnBatch::Position& position : batch.rows) Try({batch.columns, {&position, 1}}, rows);
+    for (const ColumnBatch::Position& position : batch.rows)
+      Try({batch.columns, {&position, 1}}, rows);
   }
 
   void Reject(const ColumnBatch& batch, const Row* rows, const expr::Fault& fault) {
     const ColumnBatch::Position position = batch.rows[0];
     if (!keep_errors_) {
-      ThrowFault(fault, doing_,
-                 rows != nullptr ? Describe(rows[position]) : DescribeRow(batch, position, schema_));
+      ThrowFault(
+          fault, doing_,
+          rows != nullptr ? Describe(rows[position]) : DescribeRow(batch, position, schema_));
     }
     Row row;
     Assemble(batch, position, schema_, row);

@@ -66,7 +66,8 @@ class Precombine final : public ColumnOperator<exec::CombineOperatorBase> {
       return;
     }
     for (std::size_t i = 0; i < values_.size(); ++i) values_[i] = Run(evaluators_[i], batch);
-    const std::uint32_t* groups = plan_.form == KeyForm::kEncoded ? NumberAny(batch) : NumberPlain(batch);
+    const std::uint32_t* groups =
+        plan_.form == KeyForm::kEncoded ? NumberAny(batch) : NumberPlain(batch);
     std::size_t bytes = 0;
     for (std::size_t i = 0; i < values_.size(); ++i) {
       doing_ = plan_.values[i].text();
@@ -103,7 +104,9 @@ class Precombine final : public ColumnOperator<exec::CombineOperatorBase> {
       for (const std::size_t field : plan_.keys) {
         const Datum key = batch.columns[field][row];
         if (key.kind == Datum::kHeld) arena_.Reset();
-        expr::EncodeDatum(key.kind == Datum::kHeld ? expr::Expand(key, schema[field].type, arena_) : key, encoded_);
+        expr::EncodeDatum(
+            key.kind == Datum::kHeld ? expr::Expand(key, schema[field].type, arena_) : key,
+            encoded_);
       }
       EndKey();
     }
@@ -134,7 +137,8 @@ class Precombine final : public ColumnOperator<exec::CombineOperatorBase> {
 
 class MergeFn {
  public:
-  explicit MergeFn(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)), totals_(MakeAccumulators(*plan_)) {}
+  explicit MergeFn(std::shared_ptr<const Plan> plan)
+      : plan_(std::move(plan)), totals_(MakeAccumulators(*plan_)) {}
   MergeFn(const MergeFn& other) : MergeFn(other.plan_) {}
 
   void Process(const KV<Bytes, Iterable<Bytes>>& group, Output<Row>& out) {
@@ -186,7 +190,9 @@ static_assert(std::endian::native == std::endian::little, "an integer key is its
 KeyForm FormOf(std::span<const Field> keys, const Windowing& windowing) {
   if (keys.size() != 1 || !windowing.fn.is_global()) return KeyForm::kEncoded;
   const Datum sample{expr::KindOf(keys[0].type)};
-  return sample.is_text() ? KeyForm::kText : sample.kind == Datum::kInt ? KeyForm::kInteger : KeyForm::kEncoded;
+  return sample.is_text()             ? KeyForm::kText
+         : sample.kind == Datum::kInt ? KeyForm::kInteger
+                                      : KeyForm::kEncoded;
 }
 
 // An entry is "NAME: FN", which reads the field NAME, or "NAME: {value: ..., fn: FN}".
@@ -200,7 +206,8 @@ Field AddAggregate(const YamlNode::Entry& entry, Schema schema, const Row& confi
     fn = YamlNode(fn.Get("type"));
   }
   const Function function = Function::Parse(value != nullptr ? *value : entry.key, schema, config);
-  const Aggregate& aggregate = plan.aggregates.emplace_back(Aggregate::Find(fn, function.StoredType()));
+  const Aggregate& aggregate =
+      plan.aggregates.emplace_back(Aggregate::Find(fn, function.StoredType()));
   // A count looks at no value, so a field that it names need not be read.
   const bool unread = fn.AsString() == "count" && function.expression.field();
   plan.values.push_back(unread ? expr::Expression::Compile("None", Schema()) : function.expression);
@@ -216,7 +223,8 @@ RowCollections Expand(Pipeline& pipeline, const Row& config, const RowCollection
   const YamlNode combine = ParseSetting(config, "combine");
   for (const YamlNode::Entry& entry : combine.entries()) {
     if (std::ranges::contains(fields, entry.name(), &Field::name)) {
-      entry.key.Fail(Formatted("\"{}\" is a key of the groups too", entry.name()), "give the result another name");
+      entry.key.Fail(Formatted("\"{}\" is a key of the groups too", entry.name()),
+                     "give the result another name");
     }
     fields.push_back(AddAggregate(entry, input.schema(), config, *plan));
   }
@@ -224,26 +232,33 @@ RowCollections Expand(Pipeline& pipeline, const Row& config, const RowCollection
   plan->output = Schema(std::move(fields));
 
   const auto precombine = [&](const PCollection<Row>& rows) {
-    const Step step{.inputs = {rows.collection()}, .fn = plan, .make_operator = Precombine::Make, .holds_table = true};
+    const Step step{.inputs = {rows.collection()},
+                    .fn = plan,
+                    .make_operator = Precombine::Make,
+                    .holds_table = true};
     return PCollection<Partial>(pipeline.AddStep(step, {ElementType::Of<Partial>()}).outputs[0]);
   };
-  const auto merged = input | Composite("Precombine", precombine) | GroupByKey() | ParDo(MergeFn(plan)).Named("Merge");
+  const auto merged = input | Composite("Precombine", precombine) | GroupByKey() |
+                      ParDo(MergeFn(plan)).Named("Merge");
   return {{"output", merged.WithSchema(plan->output)}};
 }
 
 }  // namespace
 
 void RegisterCombine(Registry& registry) {
-  registry.Add({.name = "Combine",
-                .description = "Gives one row for each group in each window: its keys, then its aggregates.",
-                .config = {{"group_by", FieldType::ArrayOf(StringType()), "The fields that make a group. None makes one group.", Value::List()},
-                           {"combine", AnyType(),
-                            "A map from each result's name to {value: FUNCTION, fn: FN}, or just to FN for the field "
-                            "of that name. FN is sum, min, max, mean, count, any, all, group or concat."},
-                           LanguageSetting()},
-                .inputs = {"input"},
-                .outputs = {"output"},
-                .expand = Expand});
+  registry.Add(
+      {.name = "Combine",
+       .description = "Gives one row for each group in each window: its keys, then its aggregates.",
+       .config = {{"group_by", FieldType::ArrayOf(StringType()),
+                   "The fields that make a group. None makes one group.", Value::List()},
+                  {"combine", AnyType(),
+                   "A map from each result's name to {value: FUNCTION, fn: FN}, or just to FN for "
+                   "the field "
+                   "of that name. FN is sum, min, max, mean, count, any, all, group or concat."},
+                  LanguageSetting()},
+       .inputs = {"input"},
+       .outputs = {"output"},
+       .expand = Expand});
 }
 
 }  // namespace joist::rows

@@ -17,7 +17,8 @@
 namespace joist::rows {
 namespace {
 
-RowCollections ExpandValidate(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
+RowCollections ExpandValidate(Pipeline& /*pipeline*/, const Row& config,
+                              const RowCollections& inputs) {
   const PCollection<Row>& input = inputs.at("input");
   const YamlNode setting = ParseSetting(config, "schema");
   const JsonSchema schema(setting);
@@ -27,18 +28,22 @@ RowCollections ExpandValidate(Pipeline& /*pipeline*/, const Row& config, const R
   const auto body = [schema](const Row& row, RowStep::Outputs out, Context& /*context*/) {
     thread_local expr::Arena arena;
     arena.Reset();
-    if (auto why = schema.Violation(expr::Expand(row, arena))) expr::Raise("ValidationError", *std::move(why));
+    if (auto why = schema.Violation(expr::Expand(row, arena)))
+      expr::Raise("ValidationError", *std::move(why));
     out[0](row);
   };
   return RowStep{body, {input.schema()}, config["keep_errors"].AsBool()}.ApplyAsBuiltIn(input);
 }
 
-RowCollections ExpandStrip(Pipeline& /*pipeline*/, const Row& /*config*/, const RowCollections& inputs) {
+RowCollections ExpandStrip(Pipeline& /*pipeline*/, const Row& /*config*/,
+                           const RowCollections& inputs) {
   const PCollection<Row>& input = inputs.at("input");
   for (const char* name : {"failed_row", "element", "record"}) {
     const auto field = input.schema().Find(name);
     if (!field || input.schema()[*field].type.kind != FieldType::kRow) continue;
-    const auto body = [at = *field](const Row& row, RowStep::Outputs out, Context&) { out[0](row[at].AsRow()); };
+    const auto body = [at = *field](const Row& row, RowStep::Outputs out, Context&) {
+      out[0](row[at].AsRow());
+    };
     return {{"output", RowStep{body, {input.schema()[*field].type.schema}}.Apply(input)[0]}};
   }
   throw UsageError("the input of StripErrorMetadata is not an error output",
@@ -51,8 +56,8 @@ expr::Fault FaultIn(const Value& error) {
   return {error.AsRow()["cause"].AsString(), error.AsRow()["detail"].AsString()};
 }
 
-// A transform's bad rows as {element, msg, stack}. They may be so already, or end in a field "error",
-// or have a cause and a detail themselves.
+// A transform's bad rows as {element, msg, stack}. They may be so already, or end in a field
+// "error", or have a cause and a detail themselves.
 PCollection<Row> InBeamsForm(const PCollection<Row>& errors) {
   const Schema schema = errors.schema();
   if (schema.Find("element") && schema.Find("msg")) return errors;
@@ -77,7 +82,8 @@ struct CountFn {
 
 PCollection<std::int64_t> Counts(const PCollection<Row>& rows) {
   if (!rows.bounded()) throw SettingError({"threshold"}, "a threshold needs an input that ends");
-  const PCollection<Row> global = rows.windowing().fn.is_global() ? rows : rows | WindowInto(GlobalWindows());
+  const PCollection<Row> global =
+      rows.windowing().fn.is_global() ? rows : rows | WindowInto(GlobalWindows());
   return global | ParDo(CountFn()).Named("Count");
 }
 
@@ -98,9 +104,11 @@ struct ThresholdFn {
 
 void FailOnAny(const PCollection<Row>& errors) {
   const auto body = [](const Row& row, RowStep::Outputs /*out*/, Context& /*context*/) {
-    const bool traced = row.schema().Find("stack") && !row["stack"].is_null() && !row["stack"].AsString().empty();
+    const bool traced =
+        row.schema().Find("stack") && !row["stack"].is_null() && !row["stack"].AsString().empty();
     throw Error(row[traced ? "stack" : "msg"].AsString(),
-                {.element = Describe(row["element"]), .help = "to go on past bad rows, give the transform error_handling"});
+                {.element = Describe(row["element"]),
+                 .help = "to go on past bad rows, give the transform error_handling"});
   };
   RowStep{body}.Apply(errors);
 }
@@ -125,7 +133,8 @@ RowCollections ExpandHandle(Pipeline& pipeline, const Row& config, const RowColl
   if (totals.empty()) {
     FailOnAny(all);
   } else {
-    const auto check = ParDo(ThresholdFn{threshold.AsDouble()}, AsIterable(Counts(all)), AsIterable(totals | Flatten()));
+    const auto check = ParDo(ThresholdFn{threshold.AsDouble()}, AsIterable(Counts(all)),
+                             AsIterable(totals | Flatten()));
     pipeline | Impulse() | check.Named("Threshold");
   }
   return {{"output", all}};
@@ -134,25 +143,29 @@ RowCollections ExpandHandle(Pipeline& pipeline, const Row& config, const RowColl
 }  // namespace
 
 void RegisterErrorSteps(Registry& registry) {
-  registry.Add({.name = "ValidateWithSchema",
-                .description = "Checks each row against a JSON schema. A null field counts as absent.",
-                .config = {{"schema", AnyType(), "A JSON schema, without $ref."}, KeepErrorsSetting()},
-                .inputs = {"input"},
-                .outputs = {"output", "errors"},
-                .expand = ExpandValidate});
+  registry.Add(
+      {.name = "ValidateWithSchema",
+       .description = "Checks each row against a JSON schema. A null field counts as absent.",
+       .config = {{"schema", AnyType(), "A JSON schema, without $ref."}, KeepErrorsSetting()},
+       .inputs = {"input"},
+       .outputs = {"output", "errors"},
+       .expand = ExpandValidate});
   registry.Add({.name = "StripErrorMetadata",
                 .description = "Gives the rows that failed, from the rows of an error output.",
                 .inputs = {"input"},
                 .outputs = {"output"},
                 .expand = ExpandStrip});
-  registry.Add({.name = "HandleErrors",
-                .description = "What error_handling stands for. Gives the rows of the inputs whose names start with "
-                               "\"errors\" as {element, msg, stack}, and can fail the job on their number.",
-                .config = {{"threshold", FieldType{FieldType::kDouble}.Nullable(),
-                            "The most bad rows, as a share of the rows of the other inputs. With no other input, the first bad row fails the job."}},
-                .outputs = {"output"},
-                .any_inputs = true,
-                .expand = ExpandHandle});
+  registry.Add(
+      {.name = "HandleErrors",
+       .description =
+           "What error_handling stands for. Gives the rows of the inputs whose names start with "
+           "\"errors\" as {element, msg, stack}, and can fail the job on their number.",
+       .config = {{"threshold", FieldType{FieldType::kDouble}.Nullable(),
+                   "The most bad rows, as a share of the rows of the other inputs. With no other "
+                   "input, the first bad row fails the job."}},
+       .outputs = {"output"},
+       .any_inputs = true,
+       .expand = ExpandHandle});
 }
 
 }  // namespace joist::rows

@@ -8,7 +8,8 @@ namespace joist::rows {
 namespace {
 
 expr::Expression Compile(const YamlNode& node, bool callable, Schema schema) {
-  if (node.is_list()) node.Fail("an expression must be text", "put one that starts with [ in quotes");
+  if (node.is_list())
+    node.Fail("an expression must be text", "put one that starts with [ in quotes");
   const bool is_bool = node.kind() == YamlNode::kBool;
   const std::string text = !is_bool ? node.AsString() : node.AsBool() ? "True" : "False";
   try {
@@ -38,7 +39,8 @@ Function Function::Parse(const YamlNode& setting, Schema schema, const Row& conf
   }
   Function function{setting, Compile(callable != nullptr ? *callable : setting.Get("expression"),
                                      callable != nullptr, schema)};
-  if (const YamlNode* type = setting.Find("output_type")) function.declared = TypeOfJsonSchema(*type);
+  if (const YamlNode* type = setting.Find("output_type"))
+    function.declared = TypeOfJsonSchema(*type);
   return function;
 }
 

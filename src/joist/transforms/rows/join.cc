@@ -27,7 +27,9 @@ struct Column {
 
 struct Inputs {
   std::size_t Find(const YamlNode& name) const { return name.Choose("input", names); }
-  Column Find(std::size_t input, const YamlNode& field) const { return {input, FieldAt(rows[input].schema(), field)}; }
+  Column Find(std::size_t input, const YamlNode& field) const {
+    return {input, FieldAt(rows[input].schema(), field)};
+  }
   const Field& operator[](Column column) const { return rows[column.input].schema()[column.field]; }
 
   std::vector<std::string> names;
@@ -109,7 +111,9 @@ Inputs InOrder(const Row& config, const RowCollections& given) {
   if (!std::ranges::is_permutation(inputs.names, std::views::keys(given))) {
     throw SettingError({"input_order"}, "input_order must name each input once");
   }
-  if (given.size() < 2) throw UsageError("Join needs two inputs or more", {.help = "make \"input\" a map from aliases to transforms"});
+  if (given.size() < 2)
+    throw UsageError("Join needs two inputs or more",
+                     {.help = "make \"input\" a map from aliases to transforms"});
   for (const std::string& name : inputs.names) inputs.rows.push_back(given.at(name));
   return inputs;
 }
@@ -118,16 +122,19 @@ std::vector<Equality> ParseEqualities(const YamlNode& setting, const Inputs& inp
   std::vector<Equality> equalities;
   for (const YamlNode& item : setting.ItemsOrSelf()) {
     std::vector<Column> columns;
-    for (std::size_t i = 0; item.is_scalar() && i < inputs.names.size(); ++i) columns.push_back(inputs.Find(i, item));
+    for (std::size_t i = 0; item.is_scalar() && i < inputs.names.size(); ++i)
+      columns.push_back(inputs.Find(i, item));
     if (!item.is_scalar()) {
-      for (const auto& entry : item.entries()) columns.push_back(inputs.Find(inputs.Find(entry.key), entry.value));
+      for (const auto& entry : item.entries())
+        columns.push_back(inputs.Find(inputs.Find(entry.key), entry.value));
     }
     if (columns.size() < 2) item.Fail("an equality needs a field of two inputs or more");
     for (const Column other : std::span(columns).subspan(1)) {
       const FieldType& first = inputs[columns[0]].type;
       if (!expr::StoredType(expr::Unify(first, inputs[other].type))) {
-        item.Fail(Formatted("{} is never equal to {}", first.ToString(), inputs[other].type.ToString()),
-                  "convert one of the fields with MapToFields first");
+        item.Fail(
+            Formatted("{} is never equal to {}", first.ToString(), inputs[other].type.ToString()),
+            "convert one of the fields with MapToFields first");
       }
       equalities.push_back({columns[0], other});
     }
@@ -138,14 +145,17 @@ std::vector<Equality> ParseEqualities(const YamlNode& setting, const Inputs& inp
 // The output's fields. As in Beam's SQL, a name that is taken gets a number, from 0.
 std::vector<Named> ParseFields(const YamlNode& setting, const Inputs& inputs) {
   std::vector<Named> fields;
-  const auto taken = [&](const std::string& name) { return std::ranges::contains(std::views::keys(fields), name); };
+  const auto taken = [&](const std::string& name) {
+    return std::ranges::contains(std::views::keys(fields), name);
+  };
   const auto add = [&](const std::string& name, Column column) {
     std::string unique = name;
     for (int number = 0; taken(unique); ++number) unique = name + std::to_string(number);
     fields.emplace_back(unique, column);
   };
   const auto add_all = [&](std::size_t input) {
-    for (std::size_t i = 0; i < inputs.rows[input].schema().size(); ++i) add(inputs[{input, i}].name, {input, i});
+    for (std::size_t i = 0; i < inputs.rows[input].schema().size(); ++i)
+      add(inputs[{input, i}].name, {input, i});
   };
   std::set<std::string> chosen;
   const auto choose = [&](const YamlNode& name, Column column) {
@@ -157,7 +167,8 @@ std::vector<Named> ParseFields(const YamlNode& setting, const Inputs& inputs) {
     if (value.is_scalar() && value.AsString() == "*") {
       add_all(input);
     } else if (value.is_map()) {
-      for (const auto& renamed : value.entries()) choose(renamed.key, inputs.Find(input, renamed.value));
+      for (const auto& renamed : value.entries())
+        choose(renamed.key, inputs.Find(input, renamed.value));
     } else {
       for (const YamlNode& name : value.ItemsOrSelf()) choose(name, inputs.Find(input, name));
     }
@@ -178,7 +189,8 @@ class Joiner {
     const YamlNode type = ParseSetting(config, "type");
     if (type.is_map()) {
       type.AllowKeys({"outer"});
-      for (const YamlNode& name : type.Get("outer").items()) outer_inputs_.insert(inputs_.Find(name));
+      for (const YamlNode& name : type.Get("outer").items())
+        outer_inputs_.insert(inputs_.Find(name));
     } else {
       const std::size_t choice = type.Choose("type of join", {"inner", "left", "right", "outer"});
       outer_ = {choice % 2 == 1, choice >= 2};
@@ -196,9 +208,11 @@ class Joiner {
   std::size_t Next() const {
     std::set<std::size_t> tied;
     for (const auto [a, b] : equalities_) {
-      if (joined_.contains(a.input) != joined_.contains(b.input)) tied.insert(joined_.contains(a.input) ? b.input : a.input);
+      if (joined_.contains(a.input) != joined_.contains(b.input))
+        tied.insert(joined_.contains(a.input) ? b.input : a.input);
     }
-    if (tied.empty()) throw SettingError({"equalities"}, "the equalities do not connect all the inputs");
+    if (tied.empty())
+      throw SettingError({"equalities"}, "the equalities do not connect all the inputs");
     return *tied.begin();
   }
 
@@ -209,7 +223,9 @@ class Joiner {
     if (joined_.size() == inputs_.rows.size()) return wanted_;
     std::vector<Named> needed;
     const auto need = [&](Column column) {
-      if (!joined_.contains(column.input) || std::ranges::contains(std::views::values(needed), column)) return;
+      if (!joined_.contains(column.input) ||
+          std::ranges::contains(std::views::values(needed), column))
+        return;
       needed.emplace_back(Formatted("{}_{}", inputs_[column].name, needed.size()), column);
     };
     std::ranges::for_each(std::views::values(wanted_), need);
@@ -219,7 +235,8 @@ class Joiner {
 
   void Add(std::size_t input) {
     const auto is_outer = [&](std::size_t each) { return outer_inputs_.contains(each); };
-    MatchFn match{.outer = {outer_[0] || std::ranges::any_of(joined_, is_outer), outer_[1] || is_outer(input)}};
+    MatchFn match{.outer = {outer_[0] || std::ranges::any_of(joined_, is_outer),
+                            outer_[1] || is_outer(input)}};
     KeyFn left{.outer = match.outer[0], .side = 0};
     KeyFn right{.outer = match.outer[1], .side = 1};
     for (auto [a, b] : equalities_) {
@@ -234,7 +251,8 @@ class Joiner {
     std::vector<Field> fields;
     std::vector<Column> held;
     for (const auto& [name, column] : Needed()) {
-      const Column source = column.input == input ? Column{1, column.field} : Column{0, Held(column)};
+      const Column source =
+          column.input == input ? Column{1, column.field} : Column{0, Held(column)};
       const FieldType& type = sides[source.input].schema()[source.field].type;
       fields.push_back({name, match.outer[1 - source.input] ? type.Nullable() : type});
       match.sources.push_back(source);
@@ -263,20 +281,29 @@ class Joiner {
 }  // namespace
 
 void RegisterJoin(Registry& registry) {
-  registry.Add({.name = "Join",
-                .description = "Joins two inputs or more where fields are equal, within each window. Null equals nothing.",
-                .config = {{"equalities", AnyType(), "A field that all inputs have, or a list of maps from input to field."},
-                           {"type", AnyType(), "inner, left, right, outer, or {outer: [INPUT, ...]} for the inputs whose rows all stay.", "inner"},
-                           {"fields", AnyType().Nullable(),
-                            "A map from an input to the fields to keep of it: a list, a map from new name to old, or \"*\". "
-                            "Other inputs give all theirs. A name that is taken gets a number, as in id0."},
-                           {"input_order", FieldType::ArrayOf(StringType()),
-                            "The inputs from left to right, if not by name. In YAML, it is the order of \"input\".", Value::List()}},
-                .outputs = {"output"},
-                .any_inputs = true,
-                .expand = [](Pipeline&, const Row& config, const RowCollections& inputs) {
-                  return RowCollections{{"output", Joiner(config, inputs).Run()}};
-                }});
+  registry.Add(
+      {.name = "Join",
+       .description = "Joins two inputs or more where fields are equal, within each window. Null "
+                      "equals nothing.",
+       .config = {{"equalities", AnyType(),
+                   "A field that all inputs have, or a list of maps from input to field."},
+                  {"type", AnyType(),
+                   "inner, left, right, outer, or {outer: [INPUT, ...]} for the inputs whose rows "
+                   "all stay.",
+                   "inner"},
+                  {"fields", AnyType().Nullable(),
+                   "A map from an input to the fields to keep of it: a list, a map from new name "
+                   "to old, or \"*\". "
+                   "Other inputs give all theirs. A name that is taken gets a number, as in id0."},
+                  {"input_order", FieldType::ArrayOf(StringType()),
+                   "The inputs from left to right, if not by name. In YAML, it is the order of "
+                   "\"input\".",
+                   Value::List()}},
+       .outputs = {"output"},
+       .any_inputs = true,
+       .expand = [](Pipeline&, const Row& config, const RowCollections& inputs) {
+         return RowCollections{{"output", Joiner(config, inputs).Run()}};
+       }});
 }
 
 }  // namespace joist::rows

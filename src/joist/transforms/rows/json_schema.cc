@@ -27,8 +27,8 @@ using Rule = std::function<Violation(Datum)>;
 using expr::Op;
 
 // In the order of Datum's kinds.
-const std::vector<std::string> kTypes = {"null",  "boolean", "integer", "number",
-                                         "string", "bytes",  "array",   "object"};
+const std::vector<std::string> kTypes = {"null",   "boolean", "integer", "number",
+                                         "string", "bytes",   "array",   "object"};
 constexpr std::size_t kArray = 6;
 constexpr std::size_t kObject = 7;
 
@@ -62,7 +62,8 @@ FieldType ObjectType(const YamlNode& schema) {
   std::vector<Field> fields;
   for (const YamlNode::Entry& property : schema.Get("properties").entries()) {
     const FieldType type = TypeOfJsonSchema(property.value);
-    fields.push_back({property.name(), required.contains(property.name()) ? type : type.Nullable()});
+    fields.push_back(
+        {property.name(), required.contains(property.name()) ? type : type.Nullable()});
   }
   return FieldType::RowOf(Schema(std::move(fields)));
 }
@@ -85,7 +86,8 @@ Rule TypeRule(const YamlNode& schema) {
   for (const std::size_t type : types) names += (names.empty() ? "'" : ", '") + kTypes[type] + "'";
   const auto test = [types](Datum value) {
     if (value.kind == Datum::kInt && types.contains(Datum::kFloat)) return true;
-    if (value.kind == Datum::kFloat && std::fmod(value.number(), 1) == 0 && types.contains(Datum::kInt)) {
+    if (value.kind == Datum::kFloat && std::fmod(value.number(), 1) == 0 &&
+        types.contains(Datum::kInt)) {
       return true;
     }
     return types.contains(IsObject(value) ? kObject : std::min<std::size_t>(value.kind, kArray));
@@ -97,8 +99,9 @@ Rule ChoiceRule(std::span<const YamlNode> choices, const YamlNode& shown) {
   std::set<std::string> allowed;
   expr::Arena arena;
   for (const YamlNode& choice : choices) allowed.insert(Canonical(expr::FromYaml(choice, arena)));
-  return Demand([allowed](Datum value) { return allowed.contains(Canonical(value)); },
-                (shown.is_list() ? "is not one of " : "is not ") + expr::Repr(expr::FromYaml(shown, arena)));
+  return Demand(
+      [allowed](Datum value) { return allowed.contains(Canonical(value)); },
+      (shown.is_list() ? "is not one of " : "is not ") + expr::Repr(expr::FromYaml(shown, arena)));
 }
 
 Rule PatternRule(const YamlNode& node) {
@@ -142,7 +145,8 @@ Rule MultipleRule(const YamlNode& node) {
   const Datum unit = NumberIn(node);
   if (!(unit.number() > 0)) node.Fail("multipleOf must be above zero");
   const auto test = [unit](Datum value) {
-    if (value.kind == Datum::kInt && unit.kind == Datum::kInt) return value.integer() % unit.integer() == 0;
+    if (value.kind == Datum::kInt && unit.kind == Datum::kInt)
+      return value.integer() % unit.integer() == 0;
     return !value.is_number() || std::fmod(value.number() / unit.number(), 1) == 0;
   };
   return Demand(test, "is not a multiple of " + node.AsString());
@@ -157,9 +161,10 @@ bool HasUniqueItems(Datum value) {
 // Between `least` and `most` of the schemas must hold.
 Rule CountRule(std::span<const YamlNode> nodes, std::size_t least, std::size_t most,
                const std::string& keyword) {
-  const auto test = [=, schemas = std::vector<JsonSchema>(nodes.begin(), nodes.end())](Datum value) {
-    const std::size_t count =
-        std::ranges::count_if(schemas, [&](const JsonSchema& each) { return !each.Violation(value); });
+  const auto test = [=,
+                     schemas = std::vector<JsonSchema>(nodes.begin(), nodes.end())](Datum value) {
+    const std::size_t count = std::ranges::count_if(
+        schemas, [&](const JsonSchema& each) { return !each.Violation(value); });
     return count >= least && count <= most;
   };
   return Demand(test, "does not satisfy " + keyword);
@@ -168,7 +173,8 @@ Rule CountRule(std::span<const YamlNode> nodes, std::size_t least, std::size_t m
 Rule ItemsRule(const YamlNode& node) {
   return [schema = JsonSchema(node)](Datum value) -> Violation {
     for (std::size_t i = 0; value.is_sequence() && i < value.size; ++i) {
-      if (const Violation why = schema.Violation(value.items()[i])) return Formatted("[{}]: {}", i, *why);
+      if (const Violation why = schema.Violation(value.items()[i]))
+        return Formatted("[{}]: {}", i, *why);
     }
     return std::nullopt;
   };
@@ -177,7 +183,8 @@ Rule ItemsRule(const YamlNode& node) {
 Rule ObjectRule(const YamlNode& node) {
   std::map<std::string, JsonSchema, std::less<>> properties;
   if (const YamlNode* given = node.Find("properties")) {
-    for (const auto& property : given->entries()) properties.emplace(property.name(), property.value);
+    for (const auto& property : given->entries())
+      properties.emplace(property.name(), property.value);
   }
   std::optional<JsonSchema> others;
   if (const YamlNode* given = node.Find("additionalProperties")) others.emplace(*given);
@@ -187,7 +194,8 @@ Rule ObjectRule(const YamlNode& node) {
       return item == nullptr || (value.kind == Datum::kRow && item->is_none());
     };
     for (const std::string& name : required) {
-      if (absent(expr::Lookup(value, Datum::Text(name)))) return "'" + name + "' is a required property";
+      if (absent(expr::Lookup(value, Datum::Text(name))))
+        return "'" + name + "' is a required property";
     }
     for (std::size_t i = 0; i < value.size; i += 2) {
       const std::string name = expr::Str(value.items()[i]);
@@ -202,7 +210,8 @@ Rule ObjectRule(const YamlNode& node) {
 
 // Empty for a keyword that is only a note, or is part of another's rule.
 Rule RuleFor(const YamlNode& schema, const std::string& keyword, const YamlNode& value) {
-  if (const auto* bound = std::ranges::find(kBounds, keyword, &Bound::keyword); bound != kBounds.end()) {
+  if (const auto* bound = std::ranges::find(kBounds, keyword, &Bound::keyword);
+      bound != kBounds.end()) {
     return BoundRule(*bound, NumberIn(value));
   }
   if (keyword == "type") return TypeRule(schema);
@@ -211,11 +220,13 @@ Rule RuleFor(const YamlNode& schema, const std::string& keyword, const YamlNode&
   if (keyword == "pattern") return PatternRule(value);
   if (keyword == "multipleOf") return MultipleRule(value);
   if (keyword == "items") return ItemsRule(value);
-  if (keyword == "uniqueItems" && value.AsBool()) return Demand(HasUniqueItems, "has repeated items");
+  if (keyword == "uniqueItems" && value.AsBool())
+    return Demand(HasUniqueItems, "has repeated items");
   if (keyword == "not") return CountRule({&value, 1}, 0, 0, keyword);
   if (!keyword.ends_with("Of")) return {};
   const std::size_t count = value.items().size();
-  return CountRule(value.items(), keyword == "allOf" ? count : 1, keyword == "oneOf" ? 1 : count, keyword);
+  return CountRule(value.items(), keyword == "allOf" ? count : 1, keyword == "oneOf" ? 1 : count,
+                   keyword);
 }
 
 }  // namespace
@@ -225,9 +236,10 @@ FieldType TypeOfJsonSchema(const YamlNode& schema) {
   const bool nullable = types.erase(0) > 0;
   if (types.size() != 1) schema.Fail("a field has one type, which may also be null");
   const std::size_t kind = *types.begin();
-  const FieldType type = kind == kObject  ? ObjectType(schema)
-                         : kind == kArray ? FieldType::ArrayOf(TypeOfJsonSchema(schema.Get("items")))
-                                          : expr::ScalarType(static_cast<Datum::Kind>(kind));
+  const FieldType type = kind == kObject ? ObjectType(schema)
+                         : kind == kArray
+                             ? FieldType::ArrayOf(TypeOfJsonSchema(schema.Get("items")))
+                             : expr::ScalarType(static_cast<Datum::Kind>(kind));
   return nullable ? type.Nullable() : type;
 }
 
@@ -239,18 +251,38 @@ JsonSchema::JsonSchema(const YamlNode& schema) {
   const auto rules = std::make_shared<Rules>();
   rules_ = rules;
   if (schema.kind() == YamlNode::kBool) {
-    if (!schema.AsBool()) rules->all.push_back(Demand([](Datum) { return false; }, "is not allowed"));
+    if (!schema.AsBool())
+      rules->all.push_back(Demand([](Datum) { return false; }, "is not allowed"));
     return;
   }
-  std::vector<std::string> keywords = {
-      "type",  "nullable",    "enum",  "const",       "pattern",    "multipleOf",
-      "items", "uniqueItems", "not",   "allOf",       "anyOf",      "oneOf",
-      "title", "description", "default", "examples",  "format",     "$schema",
-      "$id",   "$comment",    "required", "properties", "additionalProperties"};
+  std::vector<std::string> keywords = {"type",
+                                       "nullable",
+                                       "enum",
+                                       "const",
+                                       "pattern",
+                                       "multipleOf",
+                                       "items",
+                                       "uniqueItems",
+                                       "not",
+                                       "allOf",
+                                       "anyOf",
+                                       "oneOf",
+                                       "title",
+                                       "description",
+                                       "default",
+                                       "examples",
+                                       "format",
+                                       "$schema",
+                                       "$id",
+                                       "$comment",
+                                       "required",
+                                       "properties",
+                                       "additionalProperties"};
   for (const Bound& bound : kBounds) keywords.emplace_back(bound.keyword);
   schema.AllowKeys(keywords);
   for (const YamlNode::Entry& entry : schema.entries()) {
-    if (Rule rule = RuleFor(schema, entry.name(), entry.value)) rules->all.push_back(std::move(rule));
+    if (Rule rule = RuleFor(schema, entry.name(), entry.value))
+      rules->all.push_back(std::move(rule));
   }
   rules->all.push_back(ObjectRule(schema));
 }

@@ -20,10 +20,12 @@ using Position = ColumnBatch::Position;
 template <typename Operator>
 RowCollections Add(const PCollection<Row>& input, typename Operator::Plan plan, Schema output) {
   const auto make = [](const Step& step, exec::Host& host) -> std::unique_ptr<exec::Operator> {
-    return std::make_unique<Operator>(step, host, *static_cast<const Operator::Plan*>(step.fn.get()));
+    return std::make_unique<Operator>(step, host,
+                                      *static_cast<const Operator::Plan*>(step.fn.get()));
   };
-  const auto outputs = AddRowOperator(input, std::make_shared<typename Operator::Plan>(std::move(plan)),
-                                      make, std::array{output, ErrorSchema(input.schema())});
+  const auto outputs =
+      AddRowOperator(input, std::make_shared<typename Operator::Plan>(std::move(plan)), make,
+                     std::array{output, ErrorSchema(input.schema())});
   return {{"output", outputs[0]}, {"errors", outputs[1]}};
 }
 
@@ -103,7 +105,8 @@ class MapOperator final : public ColumnOperator<exec::Operator> {
   void Take(const ColumnBatch& batch) override {
     for (std::size_t i = 0; i < slots_.size(); ++i) {
       Slot& slot = slots_[i];
-      columns_[i] = slot.copied ? batch.columns[*slot.copied] : Compute(slot, schema_[i].type, batch);
+      columns_[i] =
+          slot.copied ? batch.columns[*slot.copied] : Compute(slot, schema_[i].type, batch);
     }
     out_.Emit({columns_, batch.rows});
   }
@@ -133,10 +136,12 @@ class MapOperator final : public ColumnOperator<exec::Operator> {
   std::vector<const Datum*> columns_;
 };
 
-RowCollections ExpandFilter(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
+RowCollections ExpandFilter(Pipeline& /*pipeline*/, const Row& config,
+                            const RowCollections& inputs) {
   const PCollection<Row>& input = inputs.at("input");
   const Function keep = Function::Parse(ParseSetting(config, "keep"), input.schema(), config);
-  return Add<FilterOperator>(input, {keep.expression, config["keep_errors"].AsBool()}, input.schema());
+  return Add<FilterOperator>(input, {keep.expression, config["keep_errors"].AsBool()},
+                             input.schema());
 }
 
 RowCollections ExpandMap(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
@@ -174,15 +179,20 @@ RowCollections ExpandMap(Pipeline& /*pipeline*/, const Row& config, const RowCol
 void RegisterMapping(Registry& registry) {
   registry.Add({.name = "Filter",
                 .description = "Keeps the rows for which a function is true.",
-                .config = {{"keep", AnyType(), "A function of the row."}, LanguageSetting(), KeepErrorsSetting()},
+                .config = {{"keep", AnyType(), "A function of the row."},
+                           LanguageSetting(),
+                           KeepErrorsSetting()},
                 .inputs = {"input"},
                 .outputs = {"output", "errors"},
                 .expand = ExpandFilter});
   registry.Add({.name = "MapToFields",
                 .description = "Makes a new row of each row.",
-                .config = {{"fields", AnyType().Nullable(), "A map from each new field's name to a function of the row."},
-                           {"append", BoolType(), "Whether the input's fields are kept, before the new ones.", false},
-                           {"drop", FieldType::ArrayOf(StringType()), "With append, the input's fields to leave out.", Value::List()},
+                .config = {{"fields", AnyType().Nullable(),
+                            "A map from each new field's name to a function of the row."},
+                           {"append", BoolType(),
+                            "Whether the input's fields are kept, before the new ones.", false},
+                           {"drop", FieldType::ArrayOf(StringType()),
+                            "With append, the input's fields to leave out.", Value::List()},
                            LanguageSetting(),
                            KeepErrorsSetting()},
                 .inputs = {"input"},

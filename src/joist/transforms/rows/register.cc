@@ -11,7 +11,8 @@ namespace joist {
 namespace rows {
 
 ConfigField LanguageSetting() {
-  return {"language", StringType(), "python or generic. Both take the same expressions.", "generic"};
+  return {"language", StringType(), "python or generic. Both take the same expressions.",
+          "generic"};
 }
 
 ConfigField KeepErrorsSetting() {
@@ -40,7 +41,8 @@ std::vector<std::size_t> FieldsIn(Schema schema, const Row& config, const std::s
   for (const Value& name : config[setting].AsList()) {
     const SettingError::Path path = {setting, std::to_string(fields.size())};
     const std::size_t field = FieldAt(schema, name.AsString(), path);
-    if (std::ranges::contains(fields, field)) throw SettingError(path, "this field is listed twice");
+    if (std::ranges::contains(fields, field))
+      throw SettingError(path, "this field is listed twice");
     fields.push_back(field);
   }
   return fields;

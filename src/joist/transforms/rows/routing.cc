@@ -20,7 +20,8 @@ struct Explode {
     std::size_t longest = 0;
     for (const std::size_t field : fields) {
       if (row[field].is_null()) {
-        expr::Raise("TypeError", Formatted("the field \"{}\" is None, not a list", schema[field].name));
+        expr::Raise("TypeError",
+                    Formatted("the field \"{}\" is None, not a list", schema[field].name));
       }
       longest = std::max(longest, row[field].AsList().size());
     }
@@ -36,7 +37,8 @@ struct Explode {
     if (level == fields.size()) return Emit(row, out);
     context.ThrowIfCancelled();
     std::size_t& place = places[fields[level]];
-    for (place = 0; place < row[fields[level]].AsList().size(); ++place) Cross(row, level + 1, out, context);
+    for (place = 0; place < row[fields[level]].AsList().size(); ++place)
+      Cross(row, level + 1, out, context);
   }
 
   void Emit(const Row& row, Output<Row>& out) const {
@@ -60,7 +62,8 @@ struct Explode {
   std::vector<std::size_t> places;  // By field.
 };
 
-RowCollections ExpandExplode(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
+RowCollections ExpandExplode(Pipeline& /*pipeline*/, const Row& config,
+                             const RowCollections& inputs) {
   const PCollection<Row>& input = inputs.at("input");
   const std::vector<std::size_t> exploded = FieldsIn(input.schema(), config, "fields");
   const Value& cross_product = config["cross_product"];
@@ -74,24 +77,29 @@ RowCollections ExpandExplode(Pipeline& /*pipeline*/, const Row& config, const Ro
   for (const auto& [place, field] : std::views::enumerate(exploded)) {
     const FieldType list = fields[field].type;
     if (list.kind != FieldType::kArray) {
-      throw SettingError({"fields", std::to_string(place)},
-                         Formatted("\"{}\" is {}, not a list", fields[field].name, list.ToString()));
+      throw SettingError(
+          {"fields", std::to_string(place)},
+          Formatted("\"{}\" is {}, not a list", fields[field].name, list.ToString()));
     }
     fields[field].type = cross ? list.children[0] : list.children[0].Nullable();
   }
   const Schema schema(std::move(fields));
-  return RowStep{Explode{schema, exploded, cross}, {schema}, config["keep_errors"].AsBool()}.ApplyAsBuiltIn(input);
+  return RowStep{Explode{schema, exploded, cross}, {schema}, config["keep_errors"].AsBool()}
+      .ApplyAsBuiltIn(input);
 }
 
-RowCollections ExpandPartition(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
+RowCollections ExpandPartition(Pipeline& /*pipeline*/, const Row& config,
+                               const RowCollections& inputs) {
   const PCollection<Row>& input = inputs.at("input");
   const Function by = Function::Parse(ParseSetting(config, "by"), input.schema(), config);
   if (by.type().kind != FieldType::kString) {
-    by.setting.Fail(Formatted("this gives {}, but the name of an output is text", by.type().ToString()));
+    by.setting.Fail(
+        Formatted("this gives {}, but the name of an output is text", by.type().ToString()));
   }
   std::vector<std::string> names;
   const auto add = [&](const Value& name) -> std::size_t {
-    if (name.AsString() == "errors") throw SettingError({"outputs"}, "\"errors\" is kept for bad rows");
+    if (name.AsString() == "errors")
+      throw SettingError({"outputs"}, "\"errors\" is kept for bad rows");
     if (!std::ranges::contains(names, name.AsString())) names.push_back(name.AsString());
     return std::ranges::find(names, name.AsString()) - names.begin();
   };
@@ -102,7 +110,8 @@ RowCollections ExpandPartition(Pipeline& /*pipeline*/, const Row& config, const 
   auto body = [names, unknown, by = expr::Evaluator(by.expression)](
                   const Row& row, RowStep::Outputs out, Context& /*context*/) mutable {
     const Datum name = by.Run(row);
-    const auto found = name.kind == Datum::kStr ? std::ranges::find(names, name.text()) : names.end();
+    const auto found =
+        name.kind == Datum::kStr ? std::ranges::find(names, name.text()) : names.end();
     if (found == names.end() && (!unknown || (name.kind != Datum::kStr && !name.is_none()))) {
       expr::Raise("ValueError", "there is no output " + expr::Repr(name));
     }
@@ -116,7 +125,8 @@ RowCollections ExpandPartition(Pipeline& /*pipeline*/, const Row& config, const 
   return outputs;
 }
 
-RowCollections ExpandFlatten(Pipeline& /*pipeline*/, const Row& /*config*/, const RowCollections& inputs) {
+RowCollections ExpandFlatten(Pipeline& /*pipeline*/, const Row& /*config*/,
+                             const RowCollections& inputs) {
   return {{"output", FlattenRows({std::from_range, std::views::values(inputs)})}};
 }
 
@@ -124,33 +134,36 @@ RowCollections ExpandFlatten(Pipeline& /*pipeline*/, const Row& /*config*/, cons
 
 void RegisterRouting(Registry& registry) {
   const FieldType names = FieldType::ArrayOf(StringType());
-  registry.Add({.name = "Explode",
-                .description = "Gives a row for each item of a list, with the item in the list's place.",
-                .config = {{"fields", names, "The fields that hold the lists."},
-                           {"cross_product", BoolType().Nullable(),
-                            "Needed for several fields. True gives every combination; false pairs the "
-                            "items by position and pads with null."},
-                           KeepErrorsSetting()},
-                .inputs = {"input"},
-                .outputs = {"output", "errors"},
-                .expand = ExpandExplode});
-  registry.Add({.name = "Partition",
-                .description = "Sends each row to the output that a function names.",
-                .config = {{"by", AnyType(), "A function of the row that gives text."},
-                           {"outputs", names, "The names of the outputs."},
-                           {"unknown_output", StringType().Nullable(),
-                            "The output for any other name, and for None. Without it those are errors."},
-                           LanguageSetting(),
-                           KeepErrorsSetting()},
-                .inputs = {"input"},
-                .outputs = {"errors"},
-                .any_outputs = true,
-                .expand = ExpandPartition});
-  registry.Add({.name = "Flatten",
-                .description = "Gives the rows of all its inputs. A field that an input lacks is null.",
-                .outputs = {"output"},
-                .any_inputs = true,
-                .expand = ExpandFlatten});
+  registry.Add(
+      {.name = "Explode",
+       .description = "Gives a row for each item of a list, with the item in the list's place.",
+       .config = {{"fields", names, "The fields that hold the lists."},
+                  {"cross_product", BoolType().Nullable(),
+                   "Needed for several fields. True gives every combination; false pairs the "
+                   "items by position and pads with null."},
+                  KeepErrorsSetting()},
+       .inputs = {"input"},
+       .outputs = {"output", "errors"},
+       .expand = ExpandExplode});
+  registry.Add(
+      {.name = "Partition",
+       .description = "Sends each row to the output that a function names.",
+       .config = {{"by", AnyType(), "A function of the row that gives text."},
+                  {"outputs", names, "The names of the outputs."},
+                  {"unknown_output", StringType().Nullable(),
+                   "The output for any other name, and for None. Without it those are errors."},
+                  LanguageSetting(),
+                  KeepErrorsSetting()},
+       .inputs = {"input"},
+       .outputs = {"errors"},
+       .any_outputs = true,
+       .expand = ExpandPartition});
+  registry.Add(
+      {.name = "Flatten",
+       .description = "Gives the rows of all its inputs. A field that an input lacks is null.",
+       .outputs = {"output"},
+       .any_inputs = true,
+       .expand = ExpandFlatten});
   registry.Add({.name = "Reshuffle",
                 .description = "Spreads rows over all threads and workers.",
                 .config = {{"num_buckets", FieldType{FieldType::kInt64}.Nullable(),

@@ -46,12 +46,15 @@ std::string Trace(const expr::Fault& fault, std::string_view doing) {
 }  // namespace
 
 Schema ErrorSchema(Schema element) {
-  return Schema({{"element", FieldType::RowOf(element)}, {"msg", StringType()}, {"stack", StringType()}});
+  return Schema(
+      {{"element", FieldType::RowOf(element)}, {"msg", StringType()}, {"stack", StringType()}});
 }
 
-void EmitError(const Row& row, const expr::Fault& fault, std::string_view doing, Output<Row>& errors) {
+void EmitError(const Row& row, const expr::Fault& fault, std::string_view doing,
+               Output<Row>& errors) {
   thread_local Schema schema;
-  if (schema.size() == 0 || schema[0].type.schema != row.schema()) schema = ErrorSchema(row.schema());
+  if (schema.size() == 0 || schema[0].type.schema != row.schema())
+    schema = ErrorSchema(row.schema());
   errors(Row(schema, {row, fault.message, Trace(fault, doing)}));
 }
 
@@ -61,7 +64,8 @@ void ThrowFault(const expr::Fault& fault, std::string_view doing, std::string el
 
 std::vector<PCollection<Row>> AddRowOperator(const PCollection<Row>& input,
                                              std::shared_ptr<const void> plan,
-                                             Step::MakeOperator* make, std::span<const Schema> outputs) {
+                                             Step::MakeOperator* make,
+                                             std::span<const Schema> outputs) {
   const Step& step = input.pipeline().AddStep(
       {.inputs = {input.collection()}, .fn = std::move(plan), .make_operator = make},
       std::vector(outputs.size(), ElementType::Of<Row>()));
@@ -108,7 +112,8 @@ PCollection<Row> Conform(const PCollection<Row>& rows, Schema schema) {
 
 PCollection<Row> FlattenRows(const std::vector<PCollection<Row>>& inputs) {
   FieldType all = expr::NoType();
-  for (const PCollection<Row>& input : inputs) all = expr::Unify(all, FieldType::RowOf(input.schema()));
+  for (const PCollection<Row>& input : inputs)
+    all = expr::Unify(all, FieldType::RowOf(input.schema()));
   for (const Field& field : all.schema.fields()) {
     if (expr::StoredType(field.type)) continue;
     throw UsageError(Formatted("the field \"{}\" has different types in the inputs", field.name),

@@ -19,14 +19,17 @@ namespace joist::rows {
 // Beam's error rows: {element, msg, stack}.
 Schema ErrorSchema(Schema element);
 // Emits one. `doing` is the text of the expression that raised, if there is one.
-void EmitError(const Row& row, const expr::Fault& fault, std::string_view doing, Output<Row>& errors);
+void EmitError(const Row& row, const expr::Fault& fault, std::string_view doing,
+               Output<Row>& errors);
 // Ends the job instead.
-[[noreturn]] void ThrowFault(const expr::Fault& fault, std::string_view doing, std::string element = {});
+[[noreturn]] void ThrowFault(const expr::Fault& fault, std::string_view doing,
+                             std::string element = {});
 
 // Adds a ParDo in the current scope, with an output for each schema.
 std::vector<PCollection<Row>> AddRowOperator(const PCollection<Row>& input,
                                              std::shared_ptr<const void> plan,
-                                             Step::MakeOperator* make, std::span<const Schema> outputs);
+                                             Step::MakeOperator* make,
+                                             std::span<const Schema> outputs);
 
 // A step that handles one row at a time.
 struct RowStep {

@@ -20,7 +20,8 @@ namespace {
 // What is not a map becomes the field "element".
 Datum RowOf(const YamlNode& node, expr::Arena& arena) {
   const Datum value = expr::FromYaml(node, arena);
-  return node.is_map() ? value : arena.Keep(Datum::kDict, std::array{Datum::Text("element"), value});
+  return node.is_map() ? value
+                       : arena.Keep(Datum::kDict, std::array{Datum::Text("element"), value});
 }
 
 Schema SchemaOfElements(const YamlNode& elements, expr::Arena& arena) {
@@ -36,7 +37,8 @@ Schema SchemaOfElements(const YamlNode& elements, expr::Arena& arena) {
   return expr::StoredType(all)->schema;
 }
 
-RowCollections ExpandCreate(Pipeline& pipeline, const Row& config, const RowCollections& /*inputs*/) {
+RowCollections ExpandCreate(Pipeline& pipeline, const Row& config,
+                            const RowCollections& /*inputs*/) {
   const YamlNode elements = ParseSetting(config, "elements");
   expr::Arena arena;
   const FieldType type = FieldType::RowOf(SchemaOfElements(elements, arena));
@@ -54,7 +56,8 @@ RowCollections ExpandCreate(Pipeline& pipeline, const Row& config, const RowColl
     for (const Row& row : *rows) out(row);
   };
   const auto created = (pipeline | Impulse() | ParDo(emit).Named("Emit")).WithSchema(type.schema);
-  return {{"output", config["reshuffle"].AsBool() && rows->size() > 1 ? created | Reshuffle() : created}};
+  return {{"output",
+           config["reshuffle"].AsBool() && rows->size() > 1 ? created | Reshuffle() : created}};
 }
 
 RowCollections ExpandLog(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
@@ -71,19 +74,24 @@ RowCollections ExpandLog(Pipeline& /*pipeline*/, const Row& config, const RowCol
   return RowStep{body, {input.schema()}}.ApplyAsBuiltIn(input);
 }
 
-RowCollections ExpandAssert(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
+RowCollections ExpandAssert(Pipeline& /*pipeline*/, const Row& config,
+                            const RowCollections& inputs) {
   internal::Encodings expected;
   expr::Arena arena;
   const YamlNode elements = ParseSetting(config, "elements");
-  for (const YamlNode& element : elements.items()) expected.push_back(Canonical(RowOf(element, arena)));
+  for (const YamlNode& element : elements.items())
+    expected.push_back(Canonical(RowOf(element, arena)));
   const auto describe = [](const Row& row, Output<std::string>& out) {
     thread_local expr::Arena own;
     own.Reset();
     out(Canonical(expr::Expand(row, own)));
   };
-  internal::CheckAll(inputs.at("input") | ParDo(describe).Named("Describe"), [expected](const internal::Encodings& actual) {
-    internal::ExpectSameElements(actual, expected, [](std::string_view text) { return std::string(text); });
-  });
+  internal::CheckAll(inputs.at("input") | ParDo(describe).Named("Describe"),
+                     [expected](const internal::Encodings& actual) {
+                       internal::ExpectSameElements(actual, expected, [](std::string_view text) {
+                         return std::string(text);
+                       });
+                     });
   return {};
 }
 
@@ -92,22 +100,26 @@ RowCollections ExpandAssert(Pipeline& /*pipeline*/, const Row& config, const Row
 void RegisterTestSteps(Registry& registry) {
   registry.Add({.name = "Create",
                 .description = "Gives the listed rows.",
-                .config = {{"elements", AnyType(), "A list of maps. Any other value becomes the field \"element\"."},
-                           {"reshuffle", BoolType(), "Whether to spread the rows over all threads and workers.", true}},
+                .config = {{"elements", AnyType(),
+                            "A list of maps. Any other value becomes the field \"element\"."},
+                           {"reshuffle", BoolType(),
+                            "Whether to spread the rows over all threads and workers.", true}},
                 .outputs = {"output"},
                 .expand = ExpandCreate});
-  registry.Add({.name = "LogForTesting",
-                .description = "Prints each row as JSON on standard error, and passes it on.",
-                .config = {{"level", StringType(), "ERROR, INFO, or DEBUG, which prints nothing.", "INFO"},
-                           {"prefix", StringType(), "What each line starts with.", ""}},
-                .inputs = {"input"},
-                .outputs = {"output", "errors"},
-                .expand = ExpandLog});
-  registry.Add({.name = "AssertEqual",
-                .description = "Fails the job unless its input has exactly these rows, in any order.",
-                .config = {{"elements", AnyType(), "As for Create. A null field may be left out."}},
-                .inputs = {"input"},
-                .expand = ExpandAssert});
+  registry.Add(
+      {.name = "LogForTesting",
+       .description = "Prints each row as JSON on standard error, and passes it on.",
+       .config = {{"level", StringType(), "ERROR, INFO, or DEBUG, which prints nothing.", "INFO"},
+                  {"prefix", StringType(), "What each line starts with.", ""}},
+       .inputs = {"input"},
+       .outputs = {"output", "errors"},
+       .expand = ExpandLog});
+  registry.Add(
+      {.name = "AssertEqual",
+       .description = "Fails the job unless its input has exactly these rows, in any order.",
+       .config = {{"elements", AnyType(), "As for Create. A null field may be left out."}},
+       .inputs = {"input"},
+       .expand = ExpandAssert});
 }
 
 }  // namespace joist::rows

@@ -36,12 +36,14 @@ Duration ParseDuration(const YamlNode& node) {
       return Millis(static_cast<std::int64_t>(whole));
     }
   }
-  node.Fail(Formatted("\"{}\" is not a duration in whole milliseconds", text), "write it as 500ms, 30s, 5m, 2h or 1d");
+  node.Fail(Formatted("\"{}\" is not a duration in whole milliseconds", text),
+            "write it as 500ms, 30s, 5m, 2h or 1d");
 }
 
 WindowFn ParseWindowing(const YamlNode& node) {
   if (node.kind() == YamlNode::kString) {
-    const YamlNode inner = YamlNode::Parse({.name = "windowing", .text = node.AsString(), .is_setting = true});
+    const YamlNode inner =
+        YamlNode::Parse({.name = "windowing", .text = node.AsString(), .is_setting = true});
     if (inner.is_map()) return ParseWindowing(inner);
   }
   const auto duration = [&](std::string_view key) { return ParseDuration(node.Get(key)); };
@@ -70,17 +72,22 @@ struct StampFn {
       std::swap(out.Slot(), row);
       return out.Commit();
     }
-    std::call_once(*warned, Warn, context.step_name() + ": rows have no timestamp, so they all share their windows; see AssignTimestamps");
+    std::call_once(
+        *warned, Warn,
+        context.step_name() +
+            ": rows have no timestamp, so they all share their windows; see AssignTimestamps");
     out.At({}, std::move(row));
   }
 
   std::shared_ptr<std::once_flag> warned = std::make_shared<std::once_flag>();
 };
 
-RowCollections ExpandWindowInto(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
+RowCollections ExpandWindowInto(Pipeline& /*pipeline*/, const Row& config,
+                                const RowCollections& inputs) {
   const PCollection<Row>& input = inputs.at("input");
   const WindowFn fn = ParseWindowing(ParseSetting(config, "windowing"));
-  const auto stamped = fn.is_global() ? input : (input | ParDo(StampFn()).Named("Stamp")).WithSchema(input.schema());
+  const auto stamped =
+      fn.is_global() ? input : (input | ParDo(StampFn()).Named("Stamp")).WithSchema(input.schema());
   return {{"output", (stamped | WindowInto(fn)).WithSchema(input.schema())}};
 }
 
@@ -88,7 +95,9 @@ RowCollections ExpandWindowInto(Pipeline& /*pipeline*/, const Row& config, const
 double UnitsPerSecond(const Function& function) {
   const FieldType& type = function.type();
   const Datum sample{expr::KindOf(type)};
-  if (!expr::IsLogical(type) && (type.kind == FieldType::kString || (sample.is_number() && sample.kind != Datum::kBool))) return 1;
+  if (!expr::IsLogical(type) &&
+      (type.kind == FieldType::kString || (sample.is_number() && sample.kind != Datum::kBool)))
+    return 1;
   if (type.logical == "date") return 1.0 / 86400;
   if (type.logical.contains("timestamp-")) {
     return type.logical.ends_with("millis") ? 1e3 : type.logical.ends_with("micros") ? 1e6 : 1e9;
@@ -97,12 +106,14 @@ double UnitsPerSecond(const Function& function) {
 }
 
 Timestamp ToTimestamp(Datum value, double per_second) {
-  if (absl::Time time; value.kind == Datum::kStr && absl::ParseTime(absl::RFC3339_full, value.text(), &time, nullptr)) {
+  if (absl::Time time; value.kind == Datum::kStr &&
+                       absl::ParseTime(absl::RFC3339_full, value.text(), &time, nullptr)) {
     value = Datum::Int(absl::ToUnixMillis(time));
     per_second = 1e3;
   }
   // Beam keeps microseconds, so that 0.3 is not taken for the 0.29999 that a float holds.
-  const long double exact = value.is_integer() ? static_cast<long double>(value.integer()) : value.number();
+  const long double exact =
+      value.is_integer() ? static_cast<long double>(value.integer()) : value.number();
   const long double millis = std::floor(std::round(exact * 1e6L / per_second) / 1000);
   if (!value.is_number() || !(std::abs(millis) < kMostMillis)) {
     expr::Raise("ValueError", expr::Repr(value) + " is not a time in seconds or in RFC 3339");
@@ -110,17 +121,20 @@ Timestamp ToTimestamp(Datum value, double per_second) {
   return {static_cast<std::int64_t>(millis)};
 }
 
-RowCollections ExpandAssign(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
+RowCollections ExpandAssign(Pipeline& /*pipeline*/, const Row& config,
+                            const RowCollections& inputs) {
   const PCollection<Row>& input = inputs.at("input");
   const Function time = Function::Parse(ParseSetting(config, "timestamp"), input.schema(), config);
   auto body = [per_second = UnitsPerSecond(time), time = expr::Evaluator(time.expression)](
                   const Row& row, RowStep::Outputs out, Context& /*context*/) mutable {
     out[0].At(ToTimestamp(time.Run(row), per_second), row);
   };
-  return RowStep{body, {input.schema()}, config["keep_errors"].AsBool(), time.expression.text()}.ApplyAsBuiltIn(input);
+  return RowStep{body, {input.schema()}, config["keep_errors"].AsBool(), time.expression.text()}
+      .ApplyAsBuiltIn(input);
 }
 
-RowCollections ExpandExtract(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
+RowCollections ExpandExtract(Pipeline& /*pipeline*/, const Row& config,
+                             const RowCollections& inputs) {
   const PCollection<Row>& input = inputs.at("input");
   std::vector<Field> fields(std::from_range, input.schema().fields());
   std::vector<std::size_t> parts;
@@ -155,29 +169,38 @@ RowCollections ExpandExtract(Pipeline& /*pipeline*/, const Row& config, const Ro
 }  // namespace
 
 void RegisterWindowing(Registry& registry) {
-  registry.Add({.name = "WindowInto",
-                .description = "Puts each row in windows by its timestamp.",
-                .config = {{"windowing", AnyType(),
-                            "A map with the type: global; fixed, with size and offset; sliding, with size, period and "
-                            "offset; or sessions, with gap. Lengths are in ms, s (the default), m, h or d."}},
-                .inputs = {"input"},
-                .outputs = {"output"},
-                .expand = ExpandWindowInto});
+  registry.Add(
+      {.name = "WindowInto",
+       .description = "Puts each row in windows by its timestamp.",
+       .config =
+           {{"windowing", AnyType(),
+             "A map with the type: global; fixed, with size and offset; sliding, with size, period "
+             "and "
+             "offset; or sessions, with gap. Lengths are in ms, s (the default), m, h or d."}},
+       .inputs = {"input"},
+       .outputs = {"output"},
+       .expand = ExpandWindowInto});
   registry.Add({.name = "AssignTimestamps",
                 .description = "Gives each row a timestamp.",
-                .config = {{"timestamp", AnyType(), "A function of the row that gives seconds since 1970, RFC 3339 text, or a timestamp field."},
+                .config = {{"timestamp", AnyType(),
+                            "A function of the row that gives seconds since 1970, RFC 3339 text, "
+                            "or a timestamp field."},
                            LanguageSetting(),
                            KeepErrorsSetting()},
                 .inputs = {"input"},
                 .outputs = {"output", "errors"},
                 .expand = ExpandAssign});
-  registry.Add({.name = "ExtractWindowingInfo",
-                .description = "Adds a row's timestamp and window as fields, in milliseconds; null where it has none.",
-                .config = {{"fields", AnyType(), "Some of timestamp, window_start and window_end, or a map from new names to them.",
-                            "[timestamp, window_start, window_end]"}},
-                .inputs = {"input"},
-                .outputs = {"output"},
-                .expand = ExpandExtract});
+  registry.Add(
+      {.name = "ExtractWindowingInfo",
+       .description =
+           "Adds a row's timestamp and window as fields, in milliseconds; null where it has none.",
+       .config =
+           {{"fields", AnyType(),
+             "Some of timestamp, window_start and window_end, or a map from new names to them.",
+             "[timestamp, window_start, window_end]"}},
+       .inputs = {"input"},
+       .outputs = {"output"},
+       .expand = ExpandExtract});
 }
 
 }  // namespace joist::rows
