@@ -98,6 +98,8 @@ void RunAt(const Pipeline& pipeline, const yaml::StepPlaces& places) {
   } catch (const Error& error) {
     Error::Details details = error.details();
     if (details.at.empty()) details.at = places.Find(error);
+    // AssertEqual checks in a timer, which is no input of the user's.
+    if (details.element.starts_with("the timer \"\"")) details.element.clear();
     throw Error(error.message(), std::move(details));
   }
 }

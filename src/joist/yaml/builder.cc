@@ -27,6 +27,14 @@ const YamlNode& ConfigOf(const YamlNode& transform) {
   return config != nullptr ? *config : none;
 }
 
+// The name of a transform's error output, if it has error_handling.
+const YamlNode* ErrorTagOf(const YamlNode& transform) {
+  const YamlNode* handling = ConfigOf(transform).Find("error_handling");
+  if (handling == nullptr) return nullptr;
+  handling->AllowKeys({"output", "threshold"});
+  return &handling->Get("output");
+}
+
 bool Declares(const TransformSpec& spec, std::string_view setting) {
   return std::ranges::contains(spec.config, setting, &ConfigField::name);
 }
@@ -47,13 +55,6 @@ PCollection<Row> Outputs::Get(const std::string& tag, const YamlNode& reference)
   if (tags.empty()) reference.Fail("this takes rows from a transform that gives none");
   reference.Fail("this takes rows from a transform with several outputs",
                  "name one as NAME.OUTPUT; " + Suggest("", tags));
-}
-
-const YamlNode* ErrorTagOf(const YamlNode& transform) {
-  const YamlNode* handling = ConfigOf(transform).Find("error_handling");
-  if (handling == nullptr) return nullptr;
-  handling->AllowKeys({"output", "threshold"});
-  return &handling->Get("output");
 }
 
 Outputs Builder::Expand(const YamlNode& transform, Inputs inputs, Surroundings around) {
@@ -89,9 +90,26 @@ Outputs Builder::Expand(const YamlNode& transform, Inputs inputs, Surroundings a
       for (PCollection<Row>& rows : std::views::values(outputs.all))
         rows = Window(rows, *around.windowing);
     }
+    if (!outputs.error_tag.empty()) {
+      error_outputs_.push_back({transform, outputs.all[outputs.error_tag].collection(), pipeline_.graph().built_ins.size()});
+    }
   }
   --depth_;
   return outputs;
+}
+
+void Builder::CheckErrorsAreTaken() const {
+  for (const ErrorOutput& errors : error_outputs_) {
+    const auto takes = [&](const BuiltIn& step) {
+      return std::ranges::any_of(step.inputs, [&](const auto& input) { return input.value == errors.rows; });
+    };
+    if (std::ranges::any_of(std::span(pipeline_.graph().built_ins).subspan(errors.next_built_in), takes)) continue;
+    const YamlNode& tag = *ErrorTagOf(errors.transform);
+    const YamlNode& name = errors.transform.Get(errors.transform.Find("name") != nullptr ? "name" : "type");
+    tag.Fail("nothing takes this error output, so its rows would be lost",
+             Formatted("give a transform, such as WriteToJson, \"input: {}.{}\"; in a chain, under \"extra_transforms\"",
+                       name.AsString(), tag.AsString()));
+  }
 }
 
 Outputs Builder::ExpandProvided(const YamlNode& transform, const Provided& provided, Inputs inputs,

@@ -23,9 +23,6 @@ struct Outputs {
   std::string error_tag;  // Of error_handling, if any.
 };
 
-// The name of a transform's error output, if it has error_handling.
-const YamlNode* ErrorTagOf(const YamlNode& transform);
-
 // Adds the transforms of a file to a pipeline. Every step that it adds lies within a built-in, so a
 // remote worker can rebuild it without the file.
 class Builder {
@@ -46,11 +43,19 @@ class Builder {
                            const RowCollections& inputs);
   PCollection<Row> Flatten(const std::vector<PCollection<Row>>& parts, const YamlNode& at);
 
-  Pipeline& pipeline() const { return pipeline_; }
+  // Refuses an error output that no transform has taken.
+  void CheckErrorsAreTaken() const;
+
   const std::string& folder() const { return folder_; }
   StepPlaces& places() { return places_; }
 
  private:
+  struct ErrorOutput {
+    YamlNode transform;
+    const Collection* rows;
+    std::size_t next_built_in;  // The first that may take it.
+  };
+
   Outputs ExpandProvided(const YamlNode& transform, const Provided& provided, Inputs inputs,
                          Surroundings around);
   Outputs ExpandBuiltIn(const YamlNode& transform, const Inputs& inputs,
@@ -70,6 +75,7 @@ class Builder {
   const Registry& registry_;
   std::string folder_;
   StepPlaces places_;
+  std::vector<ErrorOutput> error_outputs_;
   std::size_t transforms_ = 0;
   std::size_t depth_ = 0;
 };

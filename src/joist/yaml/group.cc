@@ -71,7 +71,6 @@ Group::Group(Builder& builder, const YamlNode& node, Inputs inputs, Builder::Sur
     for (const auto& entry : output->entries())
       exports_.emplace_back(entry.name(), Resolve(entry.value));
   }
-  CheckErrorsAreTaken();
 }
 
 void Group::AddMember(const YamlNode& node) {
@@ -130,26 +129,6 @@ Group::Reference Group::Resolve(const YamlNode& name) const {
   const std::size_t dot = by_name_.contains(text) ? std::string::npos : text.rfind('.');
   return {FindMember(text.substr(0, dot), name),
           dot == std::string::npos ? "" : text.substr(dot + 1), name};
-}
-
-void Group::CheckErrorsAreTaken() const {
-  std::set<std::pair<std::optional<std::size_t>, std::string>> taken;
-  for (const Reference& output : std::views::values(exports_))
-    taken.emplace(output.member, output.tag);
-  for (const Member& member : members_) {
-    for (const Reference& input : std::views::join(std::views::values(member.inputs)))
-      taken.emplace(input.member, input.tag);
-  }
-  for (std::size_t i = 0; i < members_.size(); ++i) {
-    const YamlNode& node = members_[i].node;
-    const YamlNode* tag = providers_.contains(TypeOf(node)) ? nullptr : ErrorTagOf(node);
-    if (tag == nullptr || taken.contains({i, tag->AsString()})) continue;
-    const std::string name =
-        node.Find("name") != nullptr ? node.Get("name").AsString() : TypeOf(node);
-    tag->Fail("nothing takes this error output, so its rows would be lost",
-              Formatted("give a transform, such as WriteToJson, \"input: {}.{}\"{}", name,
-                        tag->AsString(), last_in_line_ ? " under \"extra_transforms\"" : ""));
-  }
 }
 
 Outputs Group::ExpandAll() {

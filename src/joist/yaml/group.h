@@ -55,7 +55,6 @@ class Group {
   std::size_t FindMember(const std::string& name, const YamlNode& at) const;
   void WireInLine(std::size_t count);
   void WireByInput(Member& member) const;
-  void CheckErrorsAreTaken() const;
   const Outputs& OutputsOf(std::size_t member);
 
   Builder& builder_;

@@ -85,6 +85,7 @@ std::vector<PipelineFile::Option> PipelineFile::options() const {
 StepPlaces PipelineFile::Build(Pipeline& pipeline, const Registry& registry) const {
   Builder builder(pipeline, registry, folder_);
   TopLevel(root_, builder).ExpandAll();
+  builder.CheckErrorsAreTaken();
   return std::move(builder.places());
 }
 
