@@ -8,6 +8,7 @@ dependencies:
       - apache-beam==2.79.0
       - docstring-parser==0.18.0
       - duckdb==2.0.1
+      - google-crc32c==1.9.1
       - jinja2==3.1.6
       - jsonschema==4.26.0
       - pandas==2.3.3

@@ -109,11 +109,11 @@ TEST_F(RecordsTest, RegistryConvertsBetweenFormats) {
   Registry registry;
   RegisterIoTransforms(registry);
   const auto read = registry.Apply(p_, "ReadFromCsv", MakeConfig({{"path", folder_ / "in.csv"}}));
-  registry.Apply(p_, "WriteToJson", MakeConfig({{"path", prefix_}}),
+  registry.Apply(p_, "WriteToJson", MakeConfig({{"path", prefix_}, {"suffix", ".jsonl"}}),
                  {{"input", read.at("output")}});
   joist::Run(p_);
   EXPECT_THAT(SortedLines(prefix_ + "-*.jsonl"),
-              ElementsAre(R"({"a":"","b":""})", R"({"a":"1","b":"2"})"));
+              ElementsAre(R"({"a":1,"b":2})", R"({"a":null,"b":null})"));
 }
 
 }  // namespace

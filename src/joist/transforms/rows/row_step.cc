@@ -4,6 +4,7 @@
 
 #include "joist/base/format.h"
 #include "joist/exec/operator.h"
+#include "joist/expr/text.h"
 #include "joist/expr/types.h"
 #include "joist/expr/values.h"
 #include "joist/transforms/core/flatten.h"
@@ -55,7 +56,8 @@ void EmitError(const Row& row, const expr::Fault& fault, std::string_view doing,
   thread_local Schema schema;
   if (schema.size() == 0 || schema[0].type.schema != row.schema())
     schema = ErrorSchema(row.schema());
-  errors(Row(schema, {row, fault.message, Trace(fault, doing)}));
+  const std::string message = Formatted("{}({})", fault.type, expr::Repr(Datum::Text(fault.message)));
+  errors(Row(schema, {row, message, Trace(fault, doing)}));
 }
 
 void ThrowFault(const expr::Fault& fault, std::string_view doing, std::string element) {
