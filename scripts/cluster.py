@@ -97,6 +97,9 @@ class FlinkCluster(contextlib.ExitStack):
             "taskmanager.bind-host": "localhost",
             "taskmanager.numberOfTaskSlots": slots,
             "taskmanager.cpu.cores": slots,
+            # Without this, a batch job ends at its first failure.
+            "restart-strategy.type": "exponential-delay",
+            "restart-strategy.exponential-delay.attempts-before-reset-backoff": 3,
             # A TaskManager that has died is noticed at the second call that fails.
             "heartbeat.interval": "500ms",
             "heartbeat.timeout": "3min",

@@ -11,6 +11,7 @@
 #include "joist/launch/mounted_buckets.h"
 #include "joist/portable/job_client.h"
 #include "joist/portable/job_servers/job_server.h"
+#include "joist/portable/job_servers/master.h"
 #include "joist/portable/translate.h"
 #include "joist/storage/offline.h"
 
@@ -46,7 +47,7 @@ void PrepareRunner(PipelineOptions& options) {
   if (options.runner == RunnerKind::kEmbedded) {
     dataflow::Rehearse(workers, options);
   } else if (options.runner != RunnerKind::kPortable) {
-    portable::PrepareJobServer(options);
+    portable::PrepareMaster(options);
   }
 }
 

@@ -61,6 +61,7 @@ void Discover(const Registry& registry, DiscoverSchemaTransformResponse& respons
 
 // The sender types a value by its looks: size=224 comes as a number, and a mapping as a map.
 Row ReadConfig(const TransformSpec& spec, const pb::SchemaTransformPayload& payload) {
+  if (payload.configuration_schema().fields().empty()) return MakeConfig({});
   const Schema schema = FromProto(payload.configuration_schema());
   ByteReader bytes(payload.configuration_row(), schema);
   Row given;

@@ -7,11 +7,8 @@
 
 namespace joist::portable {
 
-// Checks the options of FlinkRunner or SparkRunner, and adds the defaults that suit the master.
-// Unless the run is dry, asks a Flink cluster for its version and size. Throws Error.
-void PrepareJobServer(PipelineOptions& options);
-
-// Starts Beam's job server for that runner, as a Java process that cannot outlive this one.
+// Starts Beam's job server for FlinkRunner or SparkRunner, as a Java process that cannot outlive
+// this one and takes jobs only from this user. The options must have been through PrepareMaster.
 JobService StartJobServer(const PipelineOptions& options, const std::function<void()>& tick);
 
 }  // namespace joist::portable
