@@ -68,6 +68,7 @@ struct ListQuery {
   std::string start_offset;  // The first name to give,
   std::string end_offset;    // and the first not to. Empty for no bound.
   int page_size = 1000;
+  bool empty_folders = true;  // Those of a hierarchical bucket, which are not objects.
 };
 
 struct ListPage {

@@ -1,19 +1,16 @@
 #pragma once
 
+#include <condition_variable>
+#include <cstddef>
 #include <exception>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
-
-#include "joist/base/byte_budget.h"
-#include "joist/base/thread_pool.h"
-#include "joist/base/units.h"
 
 namespace joist::storage {
 
 // Fills a new folder with many small files. To a bucket they go side by side, in the background.
-// Not thread-safe. Destruction waits for the uploads that have begun, and drops the others.
+// Not thread-safe. Destruction waits for the uploads that have begun.
 class FolderWriter {
  public:
   explicit FolderWriter(std::string folder);
@@ -25,14 +22,15 @@ class FolderWriter {
   void Finish();
 
  private:
-  void Store(const std::string& path, std::string_view bytes) const;
-  std::exception_ptr Failure(std::exception_ptr found = nullptr);
+  void Upload(const std::string& path, std::string_view bytes);
+  void AwaitUploads();
 
   const std::string folder_;
-  ByteBudget queued_{16 * kMiB};
   std::mutex mutex_;
+  std::condition_variable uploaded_;
+  int uploads_ = 0;
+  std::size_t uploading_bytes_ = 0;
   std::exception_ptr failure_;
-  std::optional<ThreadPool> uploaders_;
 };
 
 }  // namespace joist::storage

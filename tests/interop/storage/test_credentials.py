@@ -1,6 +1,6 @@
 """Where credentials come from, and that they are looked for only when a service needs them.
 
-Google's client is the real one. The token server and the metadata server are mocks.
+Google's client is the real one. The metadata server and the HTTPS service are mocks.
 """
 
 import json
@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, joist
-from servers import PICTURE, Site, reply
+from servers import PICTURE, Exchange, Site, make_certificate, reply
 
 ACCOUNT = "/computeMetadata/v1/instance/service-accounts/"
 TOKEN = json.dumps({"access_token": "secret", "expires_in": 3600, "token_type": "Bearer"}).encode()
@@ -29,17 +29,21 @@ def env(site, tmp_path):
     return {"PATH": os.environ["PATH"]} | ours
 
 
-def touch(gcs, env, *key_file):
-    """Reads and writes through the emulator, as if it were the service."""
-    command = [BUILD / "tests/touch_bucket", gcs.url, *key_file]
+def touch(endpoint, env, *key_file):
+    """Reads and writes at an endpoint, as if it were the service."""
+    command = [BUILD / "tests/touch_bucket", endpoint, *key_file]
     return subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
 
 
-def test_a_google_machine_uses_its_own_account(gcs, site, env):
+def serve_account(site):
     site.routes[ACCOUNT + "default/"] = reply(200, b'{"email": "default", "scopes": []}')
     site.routes[ACCOUNT + "default/token"] = reply(200, TOKEN)
+
+
+def test_a_google_machine_uses_its_own_account(gcs, site, env):
+    serve_account(site)
     gcs.configure(token="secret")
-    assert (touch(gcs, env).stderr, gcs.names()) == ("", ["touched"])
+    assert (touch(gcs.url, env).stderr, gcs.names()) == ("", ["touched"])
 
 
 @pytest.mark.parametrize("named_by", ["variable", "setting"])
@@ -50,15 +54,33 @@ def test_a_key_file_signs_its_own_token(gcs, site, env, tmp_path, named_by):
     file.write_text(json.dumps(fields | {"private_key": key, "token_uri": site.url("/token")}))
     gcs.configure(token="ey")  # How every signed token starts.
     if named_by == "variable":
-        done = touch(gcs, env | {"GOOGLE_APPLICATION_CREDENTIALS": str(file)})
+        done = touch(gcs.url, env | {"GOOGLE_APPLICATION_CREDENTIALS": str(file)})
     else:
-        done = touch(gcs, env, file)
+        done = touch(gcs.url, env, file)
     assert (done.stderr, gcs.names(), site.seen) == ("", ["touched"], [])
 
 
+class TakesUploads(Exchange):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.do_GET()
+
+
+def test_tokens_go_only_to_a_server_with_a_trusted_certificate(site, env, tmp_path):
+    serve_account(site)
+    certificate = make_certificate(tmp_path / "service.pem", "IP:127.0.0.1")
+    with Site(certificate) as service:
+        service.RequestHandlerClass = TakesUploads
+        service.fallback = reply(200, b'{"name": "touched"}')
+        assert "certificate" in touch(service.url(), env).stderr
+        assert service.seen == []
+        assert touch(service.url(), env | {"SSL_CERT_FILE": str(certificate)}).stderr == ""
+        assert [seen.headers["Authorization"] for seen in service.seen] == ["Bearer secret"] * 2
+
+
 def test_a_lack_of_credentials_says_what_to_do(gcs, env):
-    assert "gcloud auth application-default login" in touch(gcs, env).stderr
-    assert "missing.json" in touch(gcs, env, "missing.json").stderr
+    assert "gcloud auth application-default login" in touch(gcs.url, env).stderr
+    assert "missing.json" in touch(gcs.url, env, "missing.json").stderr
     assert not gcs.state()["requests"]
 
 

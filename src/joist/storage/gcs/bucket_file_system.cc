@@ -77,8 +77,8 @@ class BucketFileSystem final : public FileSystem {
                                          std::string_view stem) override {
     const Location at = Location::Of(folder);
     const std::string prefix = at.prefix();
-    const ListPage all =
-        at.bucket.ListAll({.prefix = prefix + std::string(stem), .by_folder = true});
+    const ListPage all = at.bucket.ListAll(
+        {.prefix = prefix + std::string(stem), .by_folder = true, .empty_folders = false});
     std::vector<FileInfo> entries;
     const auto add = [&](std::string_view name, FileInfo entry) {
       // The folder's own marker, and names that no path can reach.

@@ -167,8 +167,7 @@ ListPage RemoteBucket::List(const ListQuery& query, const std::string& token) {
   };
   add("prefix", query.prefix);
   add("delimiter", query.by_folder ? "/" : "");
-  // The empty folders of a hierarchical bucket are not objects.
-  add("includeFoldersAsPrefixes", query.by_folder ? "true" : "");
+  add("includeFoldersAsPrefixes", query.by_folder && query.empty_folders ? "true" : "");
   add("startOffset", query.start_offset);
   add("endOffset", query.end_offset);
   add("maxResults", std::to_string(query.page_size));
