@@ -2,7 +2,9 @@
 
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
   -ffunction-sections -fdata-sections)
-add_link_options(-fuse-ld=mold LINKER:--as-needed LINKER:--gc-sections)
+# libstdc++ comes first. Otherwise a shared library that needs a member of std::string gets it from
+# one of our object files, which brings along all that it uses: a word count would load Arrow.
+add_link_options(-fuse-ld=mold LINKER:--as-needed LINKER:--gc-sections LINKER:-lstdc++)
 if(JOIST_SANITIZE)
   # GCC's flow warnings misfire on instrumented code.
   add_compile_options(-fsanitize=${JOIST_SANITIZE} -fno-sanitize-recover=all
