@@ -49,7 +49,6 @@ struct Status {
 };
 
 Status Describe(const Metrics& metrics, Rate& rate) {
-  if (metrics.entries().empty()) return {.text = "running"};  // Some runners tell only at the end.
   const std::int64_t total = metrics.counter(dataset::kRowsPlanned);
   const std::int64_t done_now = metrics.counter(dataset::kRowsDone);
   const std::int64_t done = done_now + metrics.counter(dataset::kRowsResumed);
@@ -92,7 +91,9 @@ void Show(const std::stop_token& stop, const Job& job) {
   std::condition_variable_any never;
   while (!never.wait_for(lock, stop, terminal ? kBarInterval : kLogInterval,
                          [&] { return stop.stop_requested(); })) {
-    const Status status = Describe(job.metrics(), rate);
+    const Metrics metrics = job.metrics();
+    if (metrics.entries().empty()) continue;  // Some runners tell nothing until the end.
+    const Status status = Describe(metrics, rate);
     terminal ? SetStatusLine(Bar(status)) : Log(status.text);
   }
   SetStatusLine("");

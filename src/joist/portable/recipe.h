@@ -23,7 +23,9 @@ struct StepReference {
     kRun,     // The step itself.
     kPass,    // Turns the step's input number `input` into its output, encoded as that is.
     kRecast,  // Passes the step's output on, from the coder that the runner gave it.
-    kPack,    // These two are the halves of a Reshuffle of the step's input.
+    kBlock,   // These two go around a GroupByKey that shuffles in blocks.
+    kUnblock,
+    kPack,  // These two are the halves of a Reshuffle of the step's input.
     kUnpack,
   };
 

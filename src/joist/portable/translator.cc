@@ -6,6 +6,7 @@
 #include "joist/portable/schemas.h"
 #include "joist/portable/urns.h"
 #include "joist/portable/windows.h"
+#include "joist/portable/wire/block_shuffle.h"
 #include "joist/portable/wire/codec.h"
 #include "joist/portable/wire/user_state.h"
 
@@ -149,9 +150,17 @@ void Translator::AddFlatten(const Step& step) {
 
 // The runner's groups have a coder of their own, so a second step gives them that of any other KV.
 void Translator::AddGroupByKey(const Step& step) {
+  const bool in_blocks = ShufflesInBlocks(step);
+  std::string input = IdOf(*step.inputs[0]);
+  if (in_blocks) {
+    const std::string blocks = NewCollection(step.name + ".blocks", *step.inputs[0]);
+    AddHelper(step.name + "/(blocks)", recipes_.ReferenceTo(step, Role::kBlock), input, blocks);
+    input = blocks;
+  }
   const std::string groups = NewCollection(step.name + ".groups", *step.outputs[0], GroupCoder());
-  NewTransform(step.name, urn::kGroupByKey, IdOf(*step.inputs[0]), groups);
-  AddHelper(step.name + "/(decode)", recipes_.ReferenceTo(step, Role::kRecast), groups,
+  NewTransform(step.name, urn::kGroupByKey, input, groups);
+  AddHelper(step.name + "/(decode)",
+            recipes_.ReferenceTo(step, in_blocks ? Role::kUnblock : Role::kRecast), groups,
             IdOf(*step.outputs[0]));
 }
 

@@ -13,7 +13,7 @@ EXPECTED = {
     "pardo": ["even 2", "even 4", 'odd "1"', 'odd "3"', 'odd ""', 'odd ""'],
     "flatten": ["all 1", "all 1", "all 2", "all 2", "all 3"],
     "group": ['groups ("a", [1, 3])', 'groups ("", [2])', "zeros (0, 3)", "bytes 3000000"],
-    "combine": ['sums ("a", 4)', 'sums ("b", 2)', "none 0"],
+    "combine": ['sums ("a", 4)', 'sums ("b", 2)', "keys by count (3, 40000)", "none 0"],
     "join": [
         'joined ("a", ([{user: "ann", price: 1.5, seen: []}], [1]))',
         'joined ("b", ([], [2]))',

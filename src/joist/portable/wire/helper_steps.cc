@@ -10,9 +10,6 @@
 namespace joist::portable {
 namespace {
 
-using Packed = KV<std::int64_t, std::string>;
-using PackedGroup = KV<std::int64_t, Iterable<std::string>>;
-
 class EachElement : public exec::Operator {
  public:
   using Operator::Operator;

@@ -2,12 +2,17 @@
 
 // Steps that exist only in the graph that a portable runner sees.
 
+#include <cstdint>
+#include <string>
+
 #include "joist/model/graph.h"
 
 namespace joist::portable {
 
 // A Reshuffle, for runners that have none of their own, is Pack, GroupByKey, Unpack. A packed
 // element holds its timestamp, window and pane, and lies in the global window under some key.
+using Packed = KV<std::int64_t, std::string>;
+using PackedGroup = KV<std::int64_t, Iterable<std::string>>;
 ElementType PackedType();
 ElementType PackedGroupType();
 Step::MakeOperator MakePack;

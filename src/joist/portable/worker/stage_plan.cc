@@ -9,6 +9,7 @@
 #include "joist/portable/schemas.h"
 #include "joist/portable/urns.h"
 #include "joist/portable/windows.h"
+#include "joist/portable/wire/block_shuffle.h"
 #include "joist/portable/wire/helper_steps.h"
 
 namespace joist::portable {
@@ -44,6 +45,41 @@ WireCoder ReadCoder(const Descriptor& descriptor, const std::string& id) {
 bool IsParDo(const std::string& name) {
   return name == urn::kParDo || name == urn::kPairWithRestriction || name == urn::kSplitAndSize ||
          name == urn::kTruncate || name == urn::kProcessSized;
+}
+
+// A step that serves another, and what its input and output are like.
+struct Helper {
+  Collection from;
+  Collection to;
+  Step::MakeOperator* make_operator = nullptr;
+};
+
+Helper HelperOf(const Step& step, const StepReference& reference, bool truncates) {
+  if (reference.role == StepReference::kRecast) {
+    const Collection& output = *step.outputs[0];
+    Helper helper{output, output};
+    if (step.kind == Step::kTestStream) helper.from.schema = Schema();
+    if (step.kind == Step::kGroupByKey && output.bounded) helper.make_operator = MakeOnlyPane;
+    return helper;
+  }
+  const Collection& input = *step.inputs.at(reference.input);
+  // A Reshuffle's input has been encoded as its output by the time it is packed.
+  Collection encoded = input;
+  if (step.kind != Step::kSplittableParDo) encoded.schema = step.outputs[0]->schema;
+  switch (reference.role) {
+    case StepReference::kPass:
+      return {input, encoded};
+    case StepReference::kPack:
+      return {encoded, {.type = PackedType()}, MakePack};
+    case StepReference::kUnpack:
+      return {{.type = PackedGroupType()}, encoded, MakeUnpack};
+    case StepReference::kBlock:
+      return {input, {.type = PackedType()}, MakeBlocks};
+    case StepReference::kUnblock:
+      return {{.type = PackedGroupType()}, *step.outputs[0], MakeGroupsOfBlocks};
+    default:
+      return {input, input, truncates && step.unbounded ? MakeDrop : nullptr};
+  }
 }
 
 class Planner {
@@ -177,27 +213,9 @@ class Planner {
   // splittable one change only the coder.
   void AddHelper(const std::string& id, const pb::PTransform& transform, const std::string& input,
                  const Step& original, const StepReference& reference) {
-    const bool of_output = reference.role == StepReference::kRecast;
-    Collection from = of_output ? *original.outputs[0] : *original.inputs.at(reference.input);
-    Collection to = from;
-    if (original.kind == Step::kTestStream) from.schema = Schema();
-    if (reference.role == StepReference::kPass) to.schema = original.outputs[0]->schema;
-    // A Reshuffle's input has been encoded as its output.
-    if (reference.role >= StepReference::kPack && original.kind != Step::kSplittableParDo) {
-      from.schema = to.schema = original.outputs[0]->schema;
-    }
-    Step step{.kind = Step::kFlatten, .name = original.name};
-    if (reference.role == StepReference::kPack) {
-      step.make_operator = MakePack;
-      to = {.type = PackedType()};
-    } else if (reference.role == StepReference::kUnpack) {
-      step.make_operator = MakeUnpack;
-      from = {.type = PackedGroupType()};
-    } else if (original.kind == Step::kGroupByKey && from.bounded) {
-      step.make_operator = MakeOnlyPane;
-    } else if (transform.spec().urn() == urn::kTruncate && original.unbounded) {
-      step.make_operator = MakeDrop;
-    }
+    const bool truncates = transform.spec().urn() == urn::kTruncate;
+    const auto [from, to, make_operator] = HelperOf(original, reference, truncates);
+    Step step{.kind = Step::kFlatten, .name = original.name, .make_operator = make_operator};
     const std::string& output = OnlyOf(transform.outputs());
     step.inputs = {Reading(input, from)};
     step.outputs = {Typed(output, to)};

@@ -61,6 +61,12 @@ void GroupCase(Pipeline& p) {
 
 void CombineCase(Pipeline& p) {
   Show("sums", Timed(p, {{"a", 1}, {"b", 2}, {"a", 3}}) | SumPerKey());
+  // More keys than a shuffle in blocks has buckets, each from several bundles.
+  const auto each = [](int, Output<int>& out) {
+    for (int key = 0; key < 40'000; ++key) out(key);
+  };
+  Show("keys by count", p | Create({1, 2, 3}) | Reshuffle({.bundle_per_element = true}) |
+                            ParDo(each) | CountPerElement() | Values() | CountPerElement());
   Show("none", p | Create(std::vector<int>()) | CountGlobally());
 }
 

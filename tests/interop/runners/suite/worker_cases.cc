@@ -82,7 +82,8 @@ struct PausingFn {
 };
 
 void SplitElementsCase(Pipeline& p) {
-  const auto groups = p | Create({1, 2, 3, 4, 5, 6, 7, 8, 9, 10}) | Distinct();
+  const auto groups = p | Create({1, 2, 3, 4, 5, 6, 7, 8, 9, 10}) |
+                      WithKeys([](int n) { return n; }) | GroupByKey() | Keys();
   groups | ParDo(PausingFn{Notes(p)}).Named("Pause");
 }
 
