@@ -1,4 +1,4 @@
 find_package(absl CONFIG REQUIRED)
 find_package(onnxruntime CONFIG REQUIRED)
 joist_library(ml USES joist_image_transforms joist_core
-  PRIVATE joist_formats absl::flat_hash_map absl::strings onnxruntime::onnxruntime)
+  PRIVATE joist_formats joist_rows absl::flat_hash_map absl::strings onnxruntime::onnxruntime)

@@ -5,8 +5,9 @@
 #include <charconv>
 
 #include "joist/base/units.h"
-#include "joist/transforms/core/par_do.h"
+#include "joist/expr/values.h"
 #include "joist/transforms/ml/values.h"
+#include "joist/transforms/rows/column_operator.h"
 
 namespace joist::ml {
 namespace {
@@ -16,8 +17,9 @@ constexpr std::size_t kBlockBytes = 32 * kKiB;
 
 class ColumnPacker {
  public:
-  explicit ColumnPacker(const Feature& feature)
-      : tokens_(feature.operation() == Operation::kVocabulary),
+  ColumnPacker(const Feature& feature, FieldType type)
+      : type_(std::move(type)),
+        tokens_(feature.operation() == Operation::kVocabulary),
         splits_(feature.config.split_string_by_delimiter.has_value()) {
     for (const unsigned char c : feature.config.split_string_by_delimiter.value_or("")) {
       is_delimiter_[c] = true;
@@ -26,15 +28,12 @@ class ColumnPacker {
 
   std::size_t bytes() const { return shape_.size() + leaves_.size() + text_.size(); }
 
-  void Add(const Value& value) {
-    if (value.is_null()) return shape_.Byte(FlatColumn::kNull);
-    if (splits_) return AddPieces(value);
-    if (IsList(value)) return AddList(value.AsList());
-    shape_.Byte(FlatColumn::kLeaf);
-    if (!tokens_) return AddNumber(NumberOf(value));
-    if (const auto* text = std::get_if<std::string>(&value.variant())) return AddText(*text);
-    std::array<char, 20> digits;
-    AddToken({digits.data(), std::to_chars(digits.begin(), digits.end(), value.AsInt()).ptr});
+  void Add(Datum value) {
+    if (value.is_none()) return shape_.Byte(FlatColumn::kNull);
+    if (!splits_ && (value.is_number() || value.is_text())) return AddLeaf(value);
+    if (value.kind != Datum::kHeld) expr::Store(value, type_, stored_);
+    const Value& held = value.kind == Datum::kHeld ? *value.as.held : stored_;
+    splits_ ? AddPieces(held) : AddNested(held);
   }
 
   void MoveTo(FlatColumn& column) {
@@ -45,27 +44,28 @@ class ColumnPacker {
   }
 
  private:
-  void AddNumber(double x) { std::memcpy(leaves_.Extend(sizeof x), &x, sizeof x); }
+  void AddLeaf(Datum value) {
+    shape_.Byte(FlatColumn::kLeaf);
+    if (!tokens_) {
+      const double x = value.number();
+      std::memcpy(leaves_.Extend(sizeof x), &x, sizeof x);
+    } else if (value.is_text()) {
+      AddToken(value.text());
+    } else {
+      std::array<char, 20> digits;
+      AddToken({digits.data(), std::to_chars(digits.begin(), digits.end(), value.integer()).ptr});
+    }
+  }
 
   void AddToken(std::string_view token) {
     text_.Raw(token);
     leaves_.Varint(token.size());
   }
 
-  // Copying a fixed count of bytes, which every string has room for, takes no branch on its length.
-  void AddText(const std::string& text) {
-    constexpr std::size_t kShort = 15;
-    if (text.size() > kShort || text.capacity() < kShort ||
-        text_.capacity() - text_.size() <= kShort) {
-      return AddToken(text);
-    }
-    std::memcpy(text_.Extend(text.size()), text.data(), kShort + 1);
-    leaves_.Byte(text.size());
-  }
-
-  void AddList(const Value::List& items) {
-    shape_.Varint(FlatColumn::kList + items.size());
-    for (const Value& item : items) Add(item);
+  void AddNested(const Value& value) {
+    if (!IsList(value)) return Add(Datum::Of(value, type_));
+    shape_.Varint(FlatColumn::kList + value.AsList().size());
+    for (const Value& item : value.AsList()) AddNested(item);
   }
 
   // One list of the pieces that are not empty, from a text or from all texts of a list.
@@ -84,6 +84,8 @@ class ColumnPacker {
     std::fill_n(shape_.Extend(count), count, FlatColumn::kLeaf);
   }
 
+  FieldType type_;
+  Value stored_;
   bool tokens_;
   bool splits_;
   std::array<bool, 256> is_delimiter_{};
@@ -92,60 +94,84 @@ class ColumnPacker {
   ByteWriter text_;
 };
 
-class PackFn {
+// Takes columns, so a reader that has them need not make rows first.
+class PackOperator final : public rows::ColumnOperator<exec::Operator> {
  public:
-  PackFn(Schema schema, std::span<const Fitted> features)
-      : features_(features.begin(), features.end()), layout_(schema, features) {}
-
-  void Setup() {
-    open_ = std::make_shared<Open>();
-    for (const Fitted& fitted : features_) open_->columns.emplace_back(fitted.feature);
-    open_->others.schema = layout_.others_schema;
-    open_->scratch = Row(layout_.others_schema);
+  static std::unique_ptr<Operator> Make(const Step& step, exec::Host& host) {
+    return std::make_unique<PackOperator>(step, host,
+                                          *static_cast<const std::vector<Fitted>*>(step.fn.get()));
   }
 
-  void Process(Row&& row, Output<Block>& out, Context& context) {
-    Open& open = *open_;
-    if (context.meta() != open.meta) {
-      FinishBundle(out);
-      open.meta = context.meta();
+  PackOperator(const Step& step, exec::Host& host, std::span<const Fitted> features)
+      : ColumnOperator(step, host, /*keep_errors=*/false),
+        layout_(step.inputs[0]->schema, features),
+        scratch_(layout_.others_schema),
+        out_(output(0)) {
+    for (std::size_t i = 0; i < features.size(); ++i) {
+      columns_.emplace_back(features[i].feature, step.inputs[0]->schema[layout_.columns[i]].type);
     }
-    if (!layout_.others.empty()) {
-      for (std::size_t i = 0; i < layout_.others.size(); ++i) {
-        std::swap(open.scratch[i], row[layout_.others[i]]);
-      }
-      Coder<Row>::Encode(open.scratch, open.others);
-    }
-    std::size_t bytes = open.others.size();
-    for (std::size_t i = 0; i < open.columns.size(); ++i) {
-      open.columns[i].Add(row[layout_.columns[i]]);
-      bytes += open.columns[i].bytes();
-    }
-    ++open.rows;
-    if (bytes >= kBlockBytes) FinishBundle(out);
-  }
-
-  void FinishBundle(Output<Block>& out) {
-    Open& open = *open_;
-    if (open.rows == 0) return;
-    Block block{.rows = std::exchange(open.rows, 0), .others = Bytes(open.others.view())};
-    for (ColumnPacker& column : open.columns) column.MoveTo(block.columns.emplace_back());
-    open.others.Clear();
-    out.In(open.meta, std::move(block));
+    others_.schema = layout_.others_schema;
   }
 
  private:
-  struct Open {
-    Meta meta;
-    std::int64_t rows = 0;
-    std::vector<ColumnPacker> columns;
-    ByteWriter others;
-    Row scratch;
-  };
+  void MarkReads(FieldMask& reads) override { reads.assign(reads.size(), true); }
 
-  std::vector<Fitted> features_;
+  void Take(const ColumnBatch& batch) override {
+    if (context().meta() != meta_) {
+      EndBlock();
+      meta_ = context().meta();
+    }
+    try {
+      for (const ColumnBatch::Position position : batch.rows) {
+        if (Add(batch, position) >= kBlockBytes) EndBlock();
+      }
+    } catch (const expr::Fault& fault) {
+      rows::ThrowFault(fault, "");  // A value is not of its declared type. Some are packed already.
+    }
+  }
+
+  // Returns the size of the block so far.
+  std::size_t Add(const ColumnBatch& batch, ColumnBatch::Position position) {
+    if (!layout_.others.empty()) {
+      for (std::size_t i = 0; i < layout_.others.size(); ++i) {
+        const Datum value = batch.columns[layout_.others[i]][position];
+        if (value.is_none()) {
+          scratch_[i] = Value();
+        } else {
+          expr::Store(value, layout_.others_schema[i].type, scratch_[i]);
+        }
+      }
+      Coder<Row>::Encode(scratch_, others_);
+    }
+    ++rows_;
+    std::size_t bytes = others_.size();
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      columns_[i].Add(batch.columns[layout_.columns[i]][position]);
+      bytes += columns_[i].bytes();
+    }
+    return bytes;
+  }
+
+  void OnPhase(Phase phase) override {
+    if (phase == Phase::kFinishBundle) EndBlock();
+  }
+
+  void EndBlock() {
+    if (rows_ == 0) return;
+    Block block{.rows = std::exchange(rows_, 0), .others = Bytes(others_.view())};
+    for (ColumnPacker& column : columns_) column.MoveTo(block.columns.emplace_back());
+    others_.Clear();
+    out_.In(meta_, std::move(block));
+  }
+
   BlockLayout layout_;
-  std::shared_ptr<Open> open_;  // Each copy makes its own.
+  Row scratch_;
+  Output<Block> out_;
+  // The open block.
+  Meta meta_;
+  std::int64_t rows_ = 0;
+  std::vector<ColumnPacker> columns_;
+  ByteWriter others_;
 };
 
 }  // namespace
@@ -170,7 +196,14 @@ BlockLayout::BlockLayout(Schema schema, std::span<const Fitted> features) {
 }
 
 PCollection<Block> PackBlocks(const PCollection<Row>& rows, std::span<const Fitted> features) {
-  return rows | ParDo(PackFn(rows.schema(), features)).Named("Pack");
+  const BlockLayout refuses_absent_columns(rows.schema(), features);
+  const Pipeline::Scope scope(rows.pipeline(), "Pack");
+  const Step& step = rows.pipeline().AddStep(
+      {.inputs = {rows.collection()},
+       .fn = std::make_shared<const std::vector<Fitted>>(features.begin(), features.end()),
+       .make_operator = &PackOperator::Make},
+      {ElementType::Of<Block>()});
+  return PCollection<Block>(step.outputs[0]);
 }
 
 }  // namespace joist::ml

@@ -1,6 +1,7 @@
 // From the bytes of an image to a tensor of pixels.
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 #include "joist/base/format.h"
@@ -60,6 +61,16 @@ image::ResizeOptions ResizeOf(const ModelInput& input, const Port& port, const L
   return options;
 }
 
+// A picture's size once it just covers a box. It is rounded down, as in torchvision: a model can
+// tell a shift by one pixel.
+image::Size Cover(image::Size picture, image::Size box) {
+  const auto scale = [](std::int64_t side, int to, int from) {
+    return static_cast<int>(std::min<std::int64_t>(side * to / from, INT_MAX));
+  };
+  return {std::max(box.width, scale(picture.width, box.height, picture.height)),
+          std::max(box.height, scale(picture.height, box.width, picture.width))};
+}
+
 // The middle of a picture. As in torchvision, half a pixel goes to the even side.
 image::Pixels Middle(const image::Pixels& whole, image::Size size) {
   const int left = static_cast<int>(std::lrint((whole.size.width - size.width) / 2.0));
@@ -96,9 +107,8 @@ class ImageFeed {
 
   OrRejection<void> operator()(const Row& row, Tensor& tensor) const {
     if (row[field_].is_null()) return Reject("missing_value", "the row has no image");
-    auto pixels = image::Load(row[field_].AsString(), resize_);
+    auto pixels = Load(row[field_].AsString());
     if (!pixels) return std::unexpected(std::move(pixels).error());
-    if (crop_) pixels = Middle(*pixels, *crop_);
     const auto [width, height] = pixels->size;
     if ((layout_.width != kAnyLength && width != layout_.width) ||
         (layout_.height != kAnyLength && height != layout_.height)) {
@@ -120,9 +130,18 @@ class ImageFeed {
       throw UsageError("crop_fraction is from 0.1 to 1, and goes only with resize: crop");
     }
     crop_ = resize_.size;
-    resize_.mode = image::ResizeMode::kShortest;
     resize_.size = {static_cast<int>(crop_->width / fraction),
                     static_cast<int>(crop_->height / fraction)};
+  }
+
+  OrRejection<image::Pixels> Load(std::string_view bytes) const {
+    if (!crop_) return image::Load(bytes, resize_);
+    return image::Measure(bytes)
+        .and_then([&](image::Size size) {
+          return image::Load(
+              bytes, {Cover(size, resize_.size), image::ResizeMode::kStretch, resize_.filter});
+        })
+        .transform([&](const image::Pixels& whole) { return Middle(whole, *crop_); });
   }
 
   template <typename T>
