@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from common import BenchError
+from common import BenchError, peer_python
 from PIL import Image
 
 ADDRESSES = [f"127.0.0.{last}" for last in range(1, 9)]
@@ -146,7 +146,8 @@ def serve(photos: Path, folder: Path) -> Iterator[Site]:
     port = _free_port()
     config = folder / "nginx.conf"
     config.write_text(NGINX_CONFIG.format(folder=folder, port=port))
-    with _server([Path(sys.prefix, "sbin", "nginx"), "-e", "stderr", "-c", config], port):
+    nginx = peer_python("peers").parents[1] / "sbin/nginx"
+    with _server([nginx, "-e", "stderr", "-c", config], port):
         late_port = _free_port()
         script = Path(__file__).with_name("images_delay_server.py")
         with _server([sys.executable, script, folder, str(late_port), *ADDRESSES], late_port):
