@@ -78,8 +78,8 @@ def _peak_kilobytes(leader: int, ended: threading.Event) -> int:
     pause = 0.02
     while not ended.wait(pause):
         tree = _group(leader)
-        shared_out = sum(_kilobytes(pid, "smaps_rollup", "Pss") for pid in tree)
-        peak = max(peak, shared_out, *(_kilobytes(pid, "status", "VmHWM") for pid in tree))
+        shared_out = sum(kilobytes(pid, "smaps_rollup", "Pss") for pid in tree)
+        peak = max(peak, shared_out, *(kilobytes(pid, "status", "VmHWM") for pid in tree))
         pause = min(2 * pause, SAMPLE_SECONDS)
     return peak
 
@@ -93,7 +93,7 @@ def _group(leader: int) -> list[int]:
     return members
 
 
-def _kilobytes(pid: int, file: str, field: str) -> int:
+def kilobytes(pid: int, file: str, field: str) -> int:
     try:
         found = re.search(rf"^{field}:\s*(\d+)", Path(f"/proc/{pid}/{file}").read_text(), re.M)
     except OSError:

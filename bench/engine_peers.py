@@ -45,13 +45,12 @@ def duckdb_job(job: str, output: str, limit: str, *inputs: str) -> float:
     return time.perf_counter() - start
 
 
-def beam_wordcount(mode: str, output: str, path: str) -> float:
+def beam_wordcount(mode: str, output: str, path: str, *flags: str) -> float:
     import apache_beam as beam
     from apache_beam.options.pipeline_options import PipelineOptions
 
     options = PipelineOptions(
-        [],
-        runner="FnApiRunner",
+        ["--runner=FnApiRunner", *flags],
         direct_running_mode=mode,
         direct_num_workers=1 if mode == "in_memory" else CORES,
     )

@@ -88,7 +88,7 @@ def _run_once(tool: str, job: Job, site: Site, folder: Path) -> Result:
     site.write_manifest(job, manifest)
     cost = measure(command(tool, job, manifest, output), {} if tool == JOIST else PEER_ENV)
     result = Result(
-        job.rows, cost.seconds, cost.cpu_seconds, cost.peak_mb, _verify(tool, job, output)
+        job.rows, cost.seconds, cost.cpu_seconds, cost.peak_mb, verify(tool, job, output)
     )
     progress(f"{tool}: {job}: {cost.seconds:.2f} s")
     return result
@@ -104,7 +104,7 @@ def _samples(tool: str, output: Path) -> Iterator[tuple[str, bytes | None]]:
             yield from zip(*batch.to_pydict().values(), strict=True)
 
 
-def _verify(tool: str, job: Job, output: Path) -> int:
+def verify(tool: str, job: Job, output: Path) -> int:
     """Checks that every row became one image of the agreed kind. Returns their total size."""
     urls, sizes = set(), []
     for url, data in _samples(tool, output):

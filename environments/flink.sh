@@ -2,5 +2,5 @@
 set -euo pipefail
 # shellcheck source=scripts/job_server.sh
 source "$(dirname "$0")/../scripts/job_server.sh"
-install_job_server flink 1.20 # Beam 2.77.0
+install_job_server flink 1.20 # Beam 2.77.0, as one jar
 ln -s lib/python3.12/site-packages/pyflink flink

@@ -8,6 +8,5 @@ install_job_server() {
   # conda's Java has its own list of authorities, without those that this machine adds.
   [[ ! -e $trusted ]] || MAVEN_OPTS="-Djavax.net.ssl.trustStore=$trusted $MAVEN_OPTS"
   mvn --batch-mode --quiet --file "$pom" "-Dengine.version=$2" "-Dmaven.repo.local=$PWD/m2" \
-    org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
     "-DoutputDirectory=$PWD/job-server"
 }

@@ -14,14 +14,11 @@ ENVIRONMENTS = {"python": "beam", "prism": "prism", "flink": "flink", "spark": "
 
 # Short jobs end before the optimising compiler has paid for itself.
 QUICK_JVM = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
-OPENED_PACKAGES = [
-    f"--add-opens=java.base/{package}=ALL-UNNAMED"
-    for package in (
-        "java.io java.lang java.lang.invoke java.lang.reflect java.net java.nio java.text java.time"
-        " java.util java.util.concurrent java.util.concurrent.atomic java.util.concurrent.locks"
-        " sun.nio.ch"
-    ).split()
-]
+# Flink and Spark reach into these packages of the JDK.
+OPENED_PACKAGES = """
+    java.io java.lang java.lang.invoke java.lang.reflect java.net java.nio java.text java.time
+    java.util java.util.concurrent java.util.concurrent.atomic java.util.concurrent.locks sun.nio.ch
+"""
 
 
 def prefix(environment: str) -> Path:
@@ -83,7 +80,8 @@ class Service(contextlib.AbstractContextManager["Service"]):
 def java(environment: str, folder: Path, options: Sequence[str]) -> list[str | Path]:
     """The start of a command that keeps its temporary files in `folder`."""
     program = prefix(environment) / "bin/java"
-    return [program, *options, *OPENED_PACKAGES, f"-Djava.io.tmpdir={folder}"]
+    opens = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED_PACKAGES.split()]
+    return [program, *options, *opens, f"-Djava.io.tmpdir={folder}"]
 
 
 @contextlib.contextmanager

@@ -1,4 +1,7 @@
-"""Beam Python with one worker process a core: beam_job.py MANIFEST OUTPUT PROCESSES THREADS."""
+"""Beam Python with one worker process a core: beam_job.py MANIFEST OUTPUT PROCESSES THREADS.
+
+Any further flags are Beam's, and choose another runner.
+"""
 
 import json
 import sys
@@ -27,11 +30,11 @@ class Prepare(beam.DoFn):
 
 
 def main() -> None:
-    manifest, output, processes, threads = sys.argv[1:]
+    manifest, output, processes, threads, *flags = sys.argv[1:]
     options = PipelineOptions(
-        flags=[], direct_num_workers=int(processes), direct_running_mode="multi_processing"
+        flags, direct_num_workers=int(processes), direct_running_mode="multi_processing"
     )
-    with beam.Pipeline(FnApiRunner(), options) as pipeline:
+    with beam.Pipeline(None if flags else FnApiRunner(), options) as pipeline:
         (
             pipeline
             | beam.io.ReadFromText(manifest)

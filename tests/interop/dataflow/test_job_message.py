@@ -23,7 +23,8 @@ COMMON = [
 DISK = "compute.googleapis.com/projects/my-project/zones/europe-west4-a/diskTypes/"
 CASES_OF_FLAGS = {
     "defaults": "",
-    "hyperdisk": f"""--machine_type=n4-custom-4-65536-ext --worker_disk_type={DISK}hyperdisk-balanced
+    "hyperdisk": f"""--machine_type=n4-custom-4-65536-ext
+        --worker_disk_type={DISK}hyperdisk-balanced
         --disk_size_gb=100 --disk_provisioned_iops=9000 --disk_provisioned_throughput_mibps=400
         --worker_zone=europe-west4-a --num_workers=2 --max_num_workers=20
         --autoscaling_algorithm=THROUGHPUT_BASED --number_of_worker_harness_threads=4""",
@@ -117,7 +118,7 @@ def test_java_and_go_spellings_give_the_same_pool():
         --disk_provisioned_iops=5000 --disk_provisioned_throughput_mibps=300 --no_use_public_ips"""
     expected = {
         "machineType": "c4-standard-4",
-        "diskType": "compute.googleapis.com/projects/my-project/zones//diskTypes/hyperdisk-balanced",
+        "diskType": DISK.replace("europe-west4-a", "") + "hyperdisk-balanced",
         "diskSizeGb": 40,
         "diskProvisionedIops": "5000",
         "diskProvisionedThroughputMibps": "300",

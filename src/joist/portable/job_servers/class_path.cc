@@ -11,6 +11,7 @@
 #include "joist/base/log.h"
 #include "joist/storage/file_system.h"
 #include "joist/storage/local_file_system.h"
+#include "joist/storage/path.h"
 
 namespace joist::portable {
 namespace {
@@ -46,8 +47,7 @@ void Fetch(const std::string& engine, const std::string& version, const std::str
   storage::LocalFiles().Remove(folder + "/partial");
   ChildProcess maven(
       {.arguments = {"mvn", "--batch-mode", "--quiet", "--update-snapshots",
-                     "-Dengine.version=" + version, "-DoutputDirectory=partial",
-                     "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"},
+                     "-Dengine.version=" + version, "-DoutputDirectory=" + folder + "/partial"},
        .folder = folder,
        .log = log});
   while (!maven.Wait(20ms)) tick();
@@ -69,8 +69,8 @@ std::string JobServerClassPath(const std::string& engine, const std::string& ver
                                const std::function<void()>& tick) {
   const std::string_view project = engine == "flink" ? kFlinkProject : kSparkProject;
   const std::string folder =
-      Formatted("{}/job-servers/{}-{}-{:.10}", CacheFolder(), engine, version,
-                Digest(Digest::Kind::kSha256).Add(project).Finish());
+      Formatted("{}/job-servers/{}-{}-{:.10}", storage::AbsolutePath(CacheFolder()), engine,
+                version, Digest(Digest::Kind::kSha256).Add(project).Finish());
   storage::FileSystem& files = storage::LocalFiles();
   files.MakeFolders(folder);
   while (!files.Stat(folder + "/jars")) {

@@ -17,4 +17,33 @@
       <version>2.0.16</version>
     </dependency>
   </dependencies>
+  <!-- They become one jar, because handing each to a cluster costs a job 80 ms, and there are 180. -->
+  <build>
+    <defaultGoal>shade:shade</defaultGoal>
+    <directory>${outputDirectory}</directory>
+    <plugins>
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <version>3.6.0</version>
+        <configuration>
+          <outputFile>${outputDirectory}/job-server.jar</outputFile>
+          <createDependencyReducedPom>false</createDependencyReducedPom>
+          <filters>
+            <filter>
+              <artifact>*:*</artifact>
+              <excludes>
+                <exclude>META-INF/*.SF</exclude>
+                <exclude>META-INF/*.DSA</exclude>
+                <exclude>META-INF/*.RSA</exclude>
+                <exclude>**/module-info.class</exclude>
+              </excludes>
+            </filter>
+          </filters>
+          <transformers>
+            <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
+          </transformers>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -41,4 +41,7 @@
       </exclusions>
     </dependency>
   </dependencies>
+  <build>
+    <defaultGoal>org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies</defaultGoal>
+  </build>
 </project>
