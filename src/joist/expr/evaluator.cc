@@ -45,10 +45,56 @@ Datum Relate(Datum a, Datum b, Arena& /*arena*/) {
   return Datum::Bool(Compare(kOp, a, b));
 }
 
+// Takes rows for as long as their operands are of these kinds, which the compiler then knows.
+template <auto kOperate, Datum::Kind kLeft, Datum::Kind kRight>
+std::size_t EachOfKinds(auto a, auto b, std::span<const Position> rows, Datum* out, Arena& arena) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Datum x = a(rows[i]);
+    const Datum y = b(rows[i]);
+    if (x.kind != kLeft || y.kind != kRight) return i;
+    out[rows[i]] = kOperate(Datum{kLeft, 0, x.as}, Datum{kRight, 0, y.as}, arena);
+  }
+  return rows.size();
+}
+
+template <auto kOperate>
+void EachOf(auto a, auto b, std::span<const Position> rows, Datum* out, Arena& arena) {
+  using enum Datum::Kind;
+  rows = rows.subspan(EachOfKinds<kOperate, kInt, kInt>(a, b, rows, out, arena));
+  rows = rows.subspan(EachOfKinds<kOperate, kFloat, kInt>(a, b, rows, out, arena));
+  rows = rows.subspan(EachOfKinds<kOperate, kFloat, kFloat>(a, b, rows, out, arena));
+  for (const Position row : rows) out[row] = kOperate(a(row), b(row), arena);
+}
+
 template <auto kOperate, typename Values>
 [[gnu::flatten]] void Each(Values a, Values b, std::span<const Position> rows, Datum* out,
                            Arena& arena) {
-  for (const Position row : rows) out[row] = kOperate(a[row], b[row], arena);
+  const auto left = [a](Position row) { return a[row]; };
+  if (b.mask == 0)
+    return EachOf<kOperate>(left, [y = b[0]](Position) { return y; }, rows, out, arena);
+  EachOf<kOperate>(left, [b](Position row) { return b.data[row]; }, rows, out, arena);
+}
+
+// Compares a column with one text. Whether a row matches cannot be predicted, so it is not branched
+// on: the equal strings of a dictionary are the same bytes, and most others differ at once.
+void EachEqualsText(const Datum* values, Datum text, bool equal, std::span<const Position> rows,
+                    Datum* out) {
+  const char* known = nullptr;
+  for (const Position row : rows) {
+    const Datum value = values[row];
+    if (value.kind != Datum::kStr || value.size == 0) {
+      out[row] = Datum::Bool(!equal);
+      continue;
+    }
+    const std::uint64_t unlike =
+        (value.size ^ text.size) | static_cast<std::uint8_t>(*value.as.chars ^ *text.as.chars);
+    const auto matches = [&] {
+      return static_cast<int>(unlike == 0) & static_cast<int>(value.as.chars == known);
+    };
+    if (static_cast<int>(unlike == 0) != matches() && value.text() == text.text())
+      known = value.as.chars;
+    out[row] = Datum::Bool((matches() != 0) == equal);
+  }
 }
 
 // Writes the rows whose value has this truth to `out`, which may be where `rows` are.
@@ -130,7 +176,11 @@ void Evaluator::Operate(const Node& node, Rows rows, Datum* out, std::size_t dep
   const Values a = Visit(node.children[0], rows, out, depth + 1);
   const Values b = Visit(node.children[1], rows, ScratchAt(depth).values.data(), depth + 1);
   using enum Op;
-  switch (const Op op = node.ops[0]) {
+  const Op op = node.ops[0];
+  const bool with_text = a.mask != 0 && b.mask == 0 && b[0].kind == Datum::kStr && b[0].size > 0;
+  if (with_text && (op == kEqual || op == kNotEqual))
+    return EachEqualsText(a.data, b[0], op == kEqual, rows, out);
+  switch (op) {
     case kAdd:
       return Each<Calculate<kAdd, std::plus<>>>(a, b, rows, out, arena_);
     case kSubtract:

@@ -8,14 +8,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "joist/base/error.h"
 #include "joist/base/units.h"
-#include "joist/model/column_batch.h"
+#include "joist/model/row.h"
 
 namespace joist::formats {
 
@@ -48,11 +46,6 @@ std::shared_ptr<arrow::Field> ToArrow(const Field& field);
 // Overwrites `value` with one element. False when it holds a string that is not UTF-8.
 bool ExtractValue(const arrow::Array& array, std::int64_t index, const FieldType& type,
                   Value& value);
-
-// Fills `out` with views of the elements from `first` on. Those that Arrow holds in another form go
-// through `storage`. Returns how many come before a string that is not UTF-8.
-std::size_t ViewColumn(const arrow::Array& array, std::int64_t first, const FieldType& type,
-                       std::span<Datum> out, std::vector<Value>& storage);
 
 // Appends to a builder of the type that ToArrow gives, and returns about how many bytes that took.
 std::size_t AppendValue(const Value& value, const FieldType& type, const std::string& field,

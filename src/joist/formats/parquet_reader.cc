@@ -5,8 +5,10 @@
 #include <arrow/record_batch.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/file_reader.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 #include <vector>
@@ -15,6 +17,7 @@
 #include "joist/formats/arrow_values.h"
 #include "joist/formats/columns.h"
 #include "joist/formats/parquet.h"
+#include "joist/formats/parquet_column.h"
 
 namespace joist::formats {
 namespace {
@@ -118,56 +121,98 @@ class ParquetReader final : public RowReader {
     columns_.resize(fields.size());
     for (std::size_t i = 0; i < fields.size(); ++i) {
       if (!fields[i]) continue;
-      AddLeaves(file_->manifest().schema_fields[chosen_[i]], 0, leaves_);
-      columns_[i] =
-          views_.emplace_back(i, std::vector<Datum>(ColumnBatch::kCapacity)).values.data();
+      const parquet::arrow::SchemaField& field = file_->manifest().schema_fields[chosen_[i]];
+      View& view = views_.emplace_back(i, std::vector<Datum>(ColumnBatch::kCapacity));
+      columns_[i] = view.values.data();
+      if (field.is_leaf() &&
+          FlatColumn::CanRead(*metadata_->schema()->Column(field.column_index))) {
+        view.flat_leaf = field.column_index;
+      } else {
+        AddLeaves(field, 0, leaves_);
+      }
     }
     return true;
   }
 
+  // A batch leaves out its bad rows, which the next calls reject one by one.
   ReadStatus NextColumns(ColumnBatch& batch) override {
-    if (const ReadStatus status = Fill(); status != ReadStatus::kRecord) return status;
-    std::size_t count = std::min<std::size_t>(batch_rows_ - index_, most_rows_);
-    std::optional<std::size_t> faulty;
-    for (std::size_t i = 0; i < views_.size() && count > 0; ++i) {
-      View& view = views_[i];
-      const std::size_t valid = ViewColumn(*arrays_[i], index_, schema()[view.field].type,
-                                           std::span(view.values).first(count), view.storage);
-      if (std::exchange(count, valid) != valid) faulty = view.field;
+    if (!faults_.empty()) {
+      const auto fault = faults_.extract(faults_.begin());
+      line_ = fault.key();
+      return NotUtf8(fault.mapped());
     }
-    // What follows a bad row is viewed again, so batches stay small while there are many.
-    most_rows_ = faulty ? 1 : std::min(2 * most_rows_, ColumnBatch::kCapacity);
-    const auto taken = static_cast<std::int64_t>(std::max<std::size_t>(count, 1));
-    index_ += taken;
-    line_ = rows_before_ += taken;
+    if (const ReadStatus status = Fill(); status != ReadStatus::kRecord) return status;
+    const std::size_t count = std::min<std::size_t>(batch_rows_ - index_, ColumnBatch::kCapacity);
+    try {
+      ReadViews(count);
+    } catch (const std::exception& error) {
+      return LoseRowGroup(error);
+    }
     batch = {columns_, ColumnBatch::FirstRows(count)};
-    return count > 0 ? ReadStatus::kRecord : NotUtf8(*faulty);
+    if (!faults_.empty()) {
+      good_rows_.assign(batch.rows.begin(), batch.rows.end());
+      std::erase_if(good_rows_, [&](auto row) { return faults_.contains(rows_before_ + row + 1); });
+      batch.rows = good_rows_;
+    }
+    index_ += static_cast<std::int64_t>(count);
+    line_ = rows_before_ += static_cast<std::int64_t>(count);
+    return ReadStatus::kRecord;
   }
 
   std::int64_t line() const override { return line_; }
 
  private:
-  // A column that NextColumns gives.
+  // A column that NextColumns gives: a flat one, or else the next of the arrays.
   struct View {
     std::size_t field;
     std::vector<Datum> values;
+    std::optional<int> flat_leaf;
+    std::unique_ptr<FlatColumn> flat;
     std::vector<Value> storage;
   };
 
-  // Gives kRecord once the arrays have a row at `index_`.
+  void ReadViews(std::size_t count) {
+    for (auto array = arrays_.begin(); View& view : views_) {
+      const std::span<Datum> values = std::span(view.values).first(count);
+      if (view.flat ? view.flat->Read(values) : Extract(**array++, view, values)) continue;
+      for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+        if (values[i].kind == Datum::kUndefined) faults_.emplace(rows_before_ + i + 1, view.field);
+      }
+    }
+  }
+
+  // As FlatColumn::Read.
+  bool Extract(const arrow::Array& array, View& view, std::span<Datum> values) const {
+    const FieldType& type = schema()[view.field].type;
+    view.storage.resize(ColumnBatch::kCapacity);
+    bool all_valid = true;
+    for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+      const bool valid = ExtractValue(array, index_ + i, type, view.storage[i]);
+      values[i] = valid ? Datum::Of(view.storage[i], type) : Datum{Datum::kUndefined};
+      all_valid = all_valid && valid;
+    }
+    return all_valid;
+  }
+
+  // Gives kRecord once the batch has a row at `index_`.
   ReadStatus Fill() {
     while (index_ == batch_rows_) {
       try {
         if (!NextBatch()) return ReadStatus::kEnd;
       } catch (const std::exception& error) {
-        input_->RethrowFailure();
-        batches_.reset();
-        line_ = std::exchange(rows_before_, group_end_) + 1;
-        return Rejected(kMalformed,
-                        Formatted("rows {} to {} are lost: {}", line_, group_end_, error.what()));
+        return LoseRowGroup(error);
       }
     }
     return ReadStatus::kRecord;
+  }
+
+  ReadStatus LoseRowGroup(const std::exception& error) {
+    input_->RethrowFailure();
+    faults_.clear();
+    index_ = batch_rows_;
+    line_ = std::exchange(rows_before_, group_end_) + 1;
+    return Rejected(kMalformed,
+                    Formatted("rows {} to {} are lost: {}", line_, group_end_, error.what()));
   }
 
   ReadStatus NotUtf8(std::size_t field) {
@@ -195,17 +240,16 @@ class ParquetReader final : public RowReader {
   bool NextBatch() {
     index_ = batch_rows_ = 0;
     arrays_.clear();
-    if (!batches_) return NextRowGroup();
-    const std::shared_ptr<arrow::RecordBatch> batch = Check(batches_->Next());
-    if (batch) {
-      Check(batch->Validate());
-      arrays_ = batch->columns();
-      batch_rows_ = batch->num_rows();
-    } else if (rows_before_ < group_end_) {
-      throw Error("the row group ends early");
-    } else {
-      batches_.reset();
+    if (rows_before_ >= group_end_) return NextRowGroup();
+    if (leaves_.empty()) {
+      batch_rows_ = std::min(group_end_ - rows_before_, batch_size_);
+      return true;
     }
+    const std::shared_ptr<arrow::RecordBatch> batch = Check(batches_->Next());
+    if (!batch) throw Error("the row group ends early");
+    Check(batch->Validate());
+    arrays_ = batch->columns();
+    batch_rows_ = batch->num_rows();
     return true;
   }
 
@@ -215,13 +259,22 @@ class ParquetReader final : public RowReader {
       const auto group = metadata_->RowGroup(index);
       rows_before_ = group_end_;
       group_end_ += group->num_rows();
-      if (group->num_rows() == 0 || !InRange(*group)) continue;
+      if (group->num_rows() <= 0 || !InRange(*group)) {
+        rows_before_ = group_end_;
+        continue;
+      }
       std::int64_t bytes = 0;
       for (const int leaf : leaves_) bytes += group->ColumnChunk(leaf)->total_uncompressed_size();
+      const auto pages = file_->parquet_reader()->RowGroup(index);
+      for (View& view : views_) {
+        if (!view.flat_leaf) continue;
+        bytes += group->ColumnChunk(*view.flat_leaf)->total_uncompressed_size();
+        view.flat = FlatColumn::Open(*pages, *view.flat_leaf);
+      }
       const std::int64_t row_bytes = std::max<std::int64_t>(1, bytes / group->num_rows());
-      file_->set_batch_size(
-          std::clamp<std::int64_t>(kArrowBatchBytes / row_bytes, 1, kMaxBatchRows));
-      batches_ = Check(file_->GetRecordBatchReader({index}, leaves_));
+      batch_size_ = std::clamp<std::int64_t>(kArrowBatchBytes / row_bytes, 1, kMaxBatchRows);
+      file_->set_batch_size(batch_size_);
+      if (!leaves_.empty()) batches_ = Check(file_->GetRecordBatchReader({index}, leaves_));
       return true;
     }
     return false;
@@ -239,10 +292,12 @@ class ParquetReader final : public RowReader {
   std::unique_ptr<parquet::arrow::FileReader> file_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   std::vector<std::size_t> chosen_;  // The file's field for each of the schema's.
-  std::vector<int> leaves_;
+  std::vector<int> leaves_;          // Those that Arrow reads.
   std::vector<View> views_;
   std::vector<const Datum*> columns_;
-  std::size_t most_rows_ = ColumnBatch::kCapacity;
+  std::map<std::int64_t, std::size_t> faults_;  // The field that is not UTF-8, by row.
+  std::vector<ColumnBatch::Position> good_rows_;
+  std::int64_t batch_size_ = 0;
   int next_group_ = 0;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
   arrow::ArrayVector arrays_;

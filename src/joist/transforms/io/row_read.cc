@@ -25,7 +25,7 @@ bool ReadAsColumns(const SourceFile& file, formats::RowReader& reader, bool keep
     const formats::ReadStatus status = reader.NextColumns(batch);
     if (status == formats::ReadStatus::kEnd) return true;
     if (status == formats::ReadStatus::kRecord) {
-      receivers.Send(batch, context.meta());
+      if (!batch.rows.empty()) receivers.Send(batch, context.meta());
     } else {
       Report(file, reader.line(), reader.rejection(), keep_errors, errors);
     }

@@ -179,6 +179,9 @@ class Cells final : public Accumulators {
            const std::uint32_t* groups) override {
     Cell* const cells = cells_.data();
     std::size_t grown = 0;
+    if (cells_.size() > kCachedGroups) {
+      for (std::size_t i = 0; i < rows.size(); ++i) __builtin_prefetch(cells + groups[i], 1);
+    }
     for (std::size_t i = 0; i < rows.size(); ++i)
       grown += cells[groups[i]].Add(values[rows[i]], arena_);
     heap_bytes_ += grown;
@@ -196,6 +199,8 @@ class Cells final : public Accumulators {
   }
 
  private:
+  static constexpr std::size_t kCachedGroups = 16 << 10;
+
   exec::HugeVector<Cell> cells_;
   std::size_t heap_bytes_ = 0;
   Cell total_;

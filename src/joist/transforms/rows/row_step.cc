@@ -56,7 +56,8 @@ void EmitError(const Row& row, const expr::Fault& fault, std::string_view doing,
   thread_local Schema schema;
   if (schema.size() == 0 || schema[0].type.schema != row.schema())
     schema = ErrorSchema(row.schema());
-  const std::string message = Formatted("{}({})", fault.type, expr::Repr(Datum::Text(fault.message)));
+  const std::string message =
+      Formatted("{}({})", fault.type, expr::Repr(Datum::Text(fault.message)));
   errors(Row(schema, {row, message, Trace(fault, doing)}));
 }
 
