@@ -61,6 +61,8 @@ TEST(YamlTest, FailuresHaveLineColumnAndSuggestion) {
 
 TEST(YamlTest, RefusesWhatItCannotHold) {
   EXPECT_THAT(FailureOf([] { Parse("a: 1\na: 2"); }), HasSubstr("repeated"));
+  EXPECT_THAT(FailureOf([] { Parse("é: caf\xE9 noir"); }),
+              HasSubstr("UTF-8 text\n  at:    f.yaml:1:7"));
   EXPECT_THAT(FailureOf([] { Parse("a: [1"); }), HasSubstr("not valid YAML"));
   EXPECT_THAT(FailureOf([] { Parse(", a"); }), HasSubstr("not valid YAML"));
   EXPECT_THAT(FailureOf([] { Parse("&a [*a]"); }), HasSubstr("its own anchor"));

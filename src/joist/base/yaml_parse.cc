@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cstdlib>
 #include <limits>
@@ -69,6 +70,18 @@ std::string JoinSurrogates(const std::string& json) {
   return joined;
 }
 
+// The first byte that is out of place in UTF-8, as one of another encoding soon is.
+std::size_t FindStrayByte(std::string_view text) {
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t start = at;
+    const auto size =
+        static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(text[at++])));
+    while (size > 1 && at < text.size() && (text[at] & 0xC0) == 0x80) ++at;
+    if (size == 1 || size > 4 || (size > 1 && at - start != size)) return start;
+  }
+  return std::string_view::npos;
+}
+
 // Leaves plain UTF-8 with LF line ends, so that the parser's positions are bytes of the text.
 void Normalize(YamlSource& source) {
   std::string& text = source.text;
@@ -83,7 +96,12 @@ void Normalize(YamlSource& source) {
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (text.contains('\n')) std::erase(text, '\r');
   std::ranges::replace(text, '\r', '\n');
-  if (source.is_setting) text = JoinSurrogates(text);
+  if (source.is_setting) {
+    text = JoinSurrogates(text);
+  } else if (const std::size_t stray = FindStrayByte(text); stray != std::string_view::npos) {
+    throw UsageError(source.name + " is not UTF-8 text",
+                     {.at = PlaceIn(source, stray), .help = "save it as UTF-8"});
+  }
 }
 
 }  // namespace

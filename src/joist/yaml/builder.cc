@@ -91,7 +91,8 @@ Outputs Builder::Expand(const YamlNode& transform, Inputs inputs, Surroundings a
         rows = Window(rows, *around.windowing);
     }
     if (!outputs.error_tag.empty()) {
-      error_outputs_.push_back({transform, outputs.all[outputs.error_tag].collection(), pipeline_.graph().built_ins.size()});
+      error_outputs_.push_back({transform, outputs.all[outputs.error_tag].collection(),
+                                pipeline_.graph().built_ins.size()});
     }
   }
   --depth_;
@@ -101,13 +102,18 @@ Outputs Builder::Expand(const YamlNode& transform, Inputs inputs, Surroundings a
 void Builder::CheckErrorsAreTaken() const {
   for (const ErrorOutput& errors : error_outputs_) {
     const auto takes = [&](const BuiltIn& step) {
-      return std::ranges::any_of(step.inputs, [&](const auto& input) { return input.value == errors.rows; });
+      return std::ranges::any_of(step.inputs,
+                                 [&](const auto& input) { return input.value == errors.rows; });
     };
-    if (std::ranges::any_of(std::span(pipeline_.graph().built_ins).subspan(errors.next_built_in), takes)) continue;
+    if (std::ranges::any_of(std::span(pipeline_.graph().built_ins).subspan(errors.next_built_in),
+                            takes))
+      continue;
     const YamlNode& tag = *ErrorTagOf(errors.transform);
-    const YamlNode& name = errors.transform.Get(errors.transform.Find("name") != nullptr ? "name" : "type");
+    const YamlNode& name =
+        errors.transform.Get(errors.transform.Find("name") != nullptr ? "name" : "type");
     tag.Fail("nothing takes this error output, so its rows would be lost",
-             Formatted("give a transform, such as WriteToJson, \"input: {}.{}\"; in a chain, under \"extra_transforms\"",
+             Formatted("give a transform, such as WriteToJson, \"input: {}.{}\"; in a chain, under "
+                       "\"extra_transforms\"",
                        name.AsString(), tag.AsString()));
   }
 }
