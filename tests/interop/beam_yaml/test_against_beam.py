@@ -93,7 +93,7 @@ def written(folder):
         "rows": lambda path: [sorted(gzip.decompress(path.read_bytes()))],
     }
     rows = collections.defaultdict(list)
-    for path in (folder / "out").iterdir():
+    for path in (folder / "out").glob("rows*"):
         prefix, _, _, count_and_suffix = path.name.split("-")
         rows[prefix, count_and_suffix[5:]] += readers[prefix](path)
     return {name: in_order(found) for name, found in rows.items()}

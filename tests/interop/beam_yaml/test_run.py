@@ -26,7 +26,9 @@ pipeline:
 def chain(*transforms, **more):
     sink = {"type": "WriteToJson", "config": {"path": "out"}}
     steps = [{"type": kind, "config": config} for kind, config in transforms]
-    return json.dumps({"pipeline": {"type": "chain", "transforms": steps, "sink": sink, **more}}, indent=1)
+    return json.dumps(
+        {"pipeline": {"type": "chain", "transforms": steps, "sink": sink, **more}}, indent=1
+    )
 
 
 # Each text follows START, and has ^ before the place that the message must name.
@@ -37,11 +39,23 @@ def chain(*transforms, **more):
         ("- type: Filter\n  ^confg: {}", 'did you mean "config"?'),
         ("- type: Filter\n  config: {^kep: price}", 'did you mean "keep"?'),
         ("- type: Filter\n  config: {keep: 1 < ^prise}", 'did you mean "price"?'),
-        ("- type: Filter\n  config:\n    keep: |\n      price and\n        name.^lowr()", '"lower"?'),
-        ("- type: Filter\n  config: {keep: \"name ^> 1\"}", "'str' and 'int'"),
-        ("- type: Filter\n  config: {keep: {callable: 'lambda r: r.^nam'}}", 'did you mean "name"?'),
-        ('- type: Filter\n  config:\n    keep:\n      callable: |\n        def f(r):\n          ^x = 1', "statements"),
-        ('- type: Filter\n  config:\n    keep:\n      callable: |\n        lambda r: 1\n        ^-1', "statements"),
+        (
+            "- type: Filter\n  config:\n    keep: |\n      price and\n        name.^lowr()",
+            '"lower"?',
+        ),
+        ('- type: Filter\n  config: {keep: "name ^> 1"}', "'str' and 'int'"),
+        (
+            "- type: Filter\n  config: {keep: {callable: 'lambda r: r.^nam'}}",
+            'did you mean "name"?',
+        ),
+        (
+            "- type: Filter\n  config:\n    keep:\n      callable: |\n        def f(r):\n          ^x = 1",
+            "statements",
+        ),
+        (
+            "- type: Filter\n  config:\n    keep:\n      callable: |\n        lambda r: 1\n        ^-1",
+            "statements",
+        ),
         ("- type: Filter\n  config: {keep: price, language: ^javascript}", "not supported"),
         ("- type: Filter\n  config: {keep: {path: ^f.py, name: f}}", "from a file"),
         ("- ^type: Filter", 'needs the setting "keep"'),
@@ -54,14 +68,20 @@ def chain(*transforms, **more):
         ("- type: Explode\n  config: {fields: ^name}", "not a list"),
         ("- type: WindowInto\n  windowing: {type: fixed, size: ^3 weeks}", "not a duration"),
         ("- type: ValidateWithSchema\n  config: {schema: {^requried: [name]}}", '"required"?'),
-        ("- type: Filter\n  config: {keep: price, error_handling: {output: ^bad}}", "would be lost"),
+        (
+            "- type: Filter\n  config: {keep: price, error_handling: {output: ^bad}}",
+            "would be lost",
+        ),
         ("- {type: Filter, input: ^Create}", "in a chain"),
         ("- type: ^Sql", "Sql is not supported"),
         ("- ^type: WriteToText\n  config: {path: out}", "rows of one field"),
         ("- type: {{ ^kind }}", "'kind' is undefined"),
         ("{% for n in [1, 2] %}\n- type: Reshuffle\n{% endfor %}\n- type: ^Fitler", '"Filter"?'),
         ("- type: composite\n  transforms:\n    - {type: Reshuffle, input: ^inptu}", '"input"?'),
-        ("- type: composite\n  transforms:\n    - ^{type: Reshuffle, input: Reshuffle}", "its own output"),
+        (
+            "- type: composite\n  transforms:\n    - ^{type: Reshuffle, input: Reshuffle}",
+            "its own output",
+        ),
         ("- type: chain\n  input: {}\n  transforms: []".replace("{}", "^{}"), "in a chain"),
     ],
 )
@@ -112,17 +132,23 @@ def test_output_schema_sends_misfits_to_the_error_output(tmp_path):
         "error_handling": {"output": "bad"},
     }
     extra = [{"type": "WriteToJson", "input": "MapToFields.bad", "config": {"path": "bad"}}]
-    text = chain(("Create", {"elements": [0, 1, 2]}), ("MapToFields", config), extra_transforms=extra)
+    text = chain(
+        ("Create", {"elements": [0, 1, 2]}), ("MapToFields", config), extra_transforms=extra
+    )
     assert run(tmp_path, text).returncode == 0
     assert read_rows(tmp_path) == [{"n": 3}]
     assert [row["element"] for row in read_rows(tmp_path, "bad")] == [{"element": 0}, {"n": 6}]
 
 
 @pytest.mark.parametrize(
-    ("elements", "fn", "message"), [([2**63 - 1, 1], "sum", "64 bits"), ([1, None], "max", "None cannot")]
+    ("elements", "fn", "message"),
+    [([2**63 - 1, 1], "sum", "64 bits"), ([1, None], "max", "None cannot")],
 )
 def test_combine_fails_rather_than_give_a_wrong_result(elements, fn, message, tmp_path):
-    done = run(tmp_path, chain(("Create", {"elements": elements}), ("Combine", {"combine": {"element": fn}})))
+    done = run(
+        tmp_path,
+        chain(("Create", {"elements": elements}), ("Combine", {"combine": {"element": fn}})),
+    )
     assert done.returncode == 1 and message in done.stderr
 
 
@@ -144,11 +170,22 @@ def test_fused_steps_agree_with_duckdb(kind, keys, tmp_path):
     table = pa.Table.from_pylist(rows)
     pq.write_table(table, tmp_path / "Parquet", row_group_size=5000)
     write_jsonl(tmp_path / "Json", rows)
-    combine = {"x": "sum", "top": {"value": "s or ''", "fn": "max"}, "rows": {"value": "s", "fn": "count"}}
+    combine = {
+        "x": "sum",
+        "top": {"value": "s or ''", "fn": "max"},
+        "rows": {"value": "s", "fn": "count"},
+    }
     text = chain(
         (f"ReadFrom{kind}", {"path": kind}),
         ("Filter", {"keep": "n > 0 or i is None"}),
-        ("MapToFields", {"append": True, "fields": {"x": "60 / n if b else n"}, "error_handling": {"output": "bad"}}),
+        (
+            "MapToFields",
+            {
+                "append": True,
+                "fields": {"x": "60 / n if b else n"},
+                "error_handling": {"output": "bad"},
+            },
+        ),
         ("Combine", {"group_by": keys, "combine": combine}),
         extra_transforms=[
             {"type": "StripErrorMetadata", "input": "MapToFields.bad"},
@@ -163,9 +200,14 @@ def test_fused_steps_agree_with_duckdb(kind, keys, tmp_path):
                    max(coalesce(s, '')) as top, count(*) as rows
             from t where (n > 0 or i is null) and not (n = 0 and b is true) group by all""",
     )
-    rounded = [in_order({**row, "x": round(row["x"], 5)} for row in side) for side in (read_rows(tmp_path), expected.to_arrow_table().to_pylist())]
+    rounded = [
+        in_order({**row, "x": round(row["x"], 5)} for row in side)
+        for side in (read_rows(tmp_path), expected.to_arrow_table().to_pylist())
+    ]
     assert rounded[0] == rounded[1]
-    assert read_rows(tmp_path, "bad") == in_order(r for r in rows if r["b"] and r["n"] == 0 and r["i"] is None)
+    assert read_rows(tmp_path, "bad") == in_order(
+        r for r in rows if r["b"] and r["n"] == 0 and r["i"] is None
+    )
 
 
 def test_parquet_columns_that_nothing_uses_and_bad_text_in_those_that_are_used(tmp_path):
@@ -195,7 +237,9 @@ def test_parquet_columns_that_nothing_uses_and_bad_text_in_those_that_are_used(t
 def test_join_agrees_with_sql(kind, first, second, tmp_path):
     rng = random.Random(2)
     tables = {
-        name: [{"k": rng.choice([None, *range(8)]), "j": rng.choice("xy"), "v": n} for n in range(14)]
+        name: [
+            {"k": rng.choice([None, *range(8)]), "j": rng.choice("xy"), "v": n} for n in range(14)
+        ]
         for name in "zba"
     }
     config = {
@@ -203,7 +247,9 @@ def test_join_agrees_with_sql(kind, first, second, tmp_path):
         "equalities": [{"z": "k", "b": "k"}, {"b": "j", "z": "j"}, {"a": "k", "b": "v"}],
         "fields": {"a": {"av": "v"}, "z": ["k"]},
     }
-    transforms = [{"type": "Create", "name": n.upper(), "config": {"elements": t}} for n, t in tables.items()]
+    transforms = [
+        {"type": "Create", "name": n.upper(), "config": {"elements": t}} for n, t in tables.items()
+    ]
     transforms.append({"type": "Join", "input": {n: n.upper() for n in tables}, "config": config})
     transforms.append({"type": "WriteToJson", "input": "Join", "config": {"path": "out"}})
     done = run(tmp_path, json.dumps({"pipeline": transforms}, indent=1))
@@ -218,7 +264,10 @@ def test_join_agrees_with_sql(kind, first, second, tmp_path):
 
 def test_csv_types_keep_what_a_number_would_lose(tmp_path):
     (tmp_path / "in").write_text("zip,big,n,x,id\n007,12345678901234567890,1,1,5\n12,1,,2.5,6\n")
-    assert run(tmp_path, chain(("ReadFromCsv", {"path": "in", "types": {"id": "string"}}))).returncode == 0
+    assert (
+        run(tmp_path, chain(("ReadFromCsv", {"path": "in", "types": {"id": "string"}}))).returncode
+        == 0
+    )
     assert read_rows(tmp_path) == [
         {"zip": "12", "big": "1", "x": 2.5, "id": "6"},
         {"zip": "007", "big": "12345678901234567890", "n": 1, "x": 1, "id": "5"},
@@ -226,29 +275,49 @@ def test_csv_types_keep_what_a_number_would_lose(tmp_path):
 
 
 def test_times_may_be_text_or_timestamp_columns_and_cannot_be_computed_with(tmp_path):
-    columns = {"text": ["1970-01-02T01:00:00.25+01:00"], "time": pa.array([86_400_250_000], pa.timestamp("us"))}
+    columns = {
+        "text": ["1970-01-02T01:00:00.25+01:00"],
+        "time": pa.array([86_400_250_000], pa.timestamp("us")),
+    }
     pq.write_table(pa.table(columns), tmp_path / "in")
     source = ("ReadFromParquet", {"path": "in"})
     for field in columns:
         windows = ("WindowInto", {"windowing": {"type": "fixed", "size": "1d"}})
         info = ("ExtractWindowingInfo", {"fields": {"t": "timestamp", "end": "window_end"}})
-        assert run(tmp_path, chain(source, ("AssignTimestamps", {"timestamp": field}), windows, info)).returncode == 0
-        assert [(row["t"], row["end"]) for row in read_rows(tmp_path)] == [(86_400_250, 172_800_000)]
-    assert "cannot compute with local-timestamp" in run(tmp_path, chain(source, ("Filter", {"keep": "time > 5"}))).stderr
+        assert (
+            run(
+                tmp_path, chain(source, ("AssignTimestamps", {"timestamp": field}), windows, info)
+            ).returncode
+            == 0
+        )
+        assert [(row["t"], row["end"]) for row in read_rows(tmp_path)] == [
+            (86_400_250, 172_800_000)
+        ]
+    assert (
+        "cannot compute with local-timestamp"
+        in run(tmp_path, chain(source, ("Filter", {"keep": "time > 5"}))).stderr
+    )
 
 
 def test_options_come_from_the_file_and_the_command_line_wins(tmp_path):
     text = START + "options: {dry_run: true, thraeds: 1}\n"
     done = run(tmp_path, text)
-    assert "Create" in done.stdout and re.search(r'p.yaml:6:26: .*did you mean "threads"', done.stderr)
+    assert "Create" in done.stdout and re.search(
+        r'p.yaml:6:26: .*did you mean "threads"', done.stderr
+    )
     assert run(tmp_path, text, "--dry-run=false").stdout == ""
     assert "p.yaml:6:11" in run(tmp_path, START + "options: {threads: 0}").stderr
 
 
-@pytest.mark.parametrize("encode", [lambda t: t.replace("\n", "\r\n").encode("utf-8-sig"), lambda t: ("---\n" + t).encode()])
+@pytest.mark.parametrize(
+    "encode",
+    [lambda t: t.replace("\n", "\r\n").encode("utf-8-sig"), lambda t: ("---\n" + t).encode()],
+)
 @pytest.mark.parametrize("path", ["out", "{{ 'out' }}"])
 def test_a_file_as_editors_save_it(encode, path, tmp_path):
-    (tmp_path / "p.yaml").write_bytes(encode(START + f"  sink:\n    type: WriteToJson\n    config:\n      path: {path}\n"))
+    (tmp_path / "p.yaml").write_bytes(
+        encode(START + f"  sink:\n    type: WriteToJson\n    config:\n      path: {path}\n")
+    )
     assert joist("run", "p.yaml", cwd=tmp_path).returncode == 0 and len(read_rows(tmp_path)) == 2
 
 
@@ -257,10 +326,19 @@ def test_a_file_as_editors_save_it(encode, path, tmp_path):
     [
         ("", 'with the key "pipeline"'),
         ("{% include 'p.yaml' %}", "deeper than 50"),
-        ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "more than 256"),
+        (
+            "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
+            "more than 256",
+        ),
         ("{% if 1 %}" * 99, "deeper than 50"),
-        ("providers: [{type: yaml, transforms: {A: {body: {type: A}}}}]\npipeline: [{type: A}]", "deeper than 50"),
-        ("providers: [{type: javaJar, transforms: {A: urn}}]\npipeline: [{type: A}]", "type javaJar"),
+        (
+            "providers: [{type: yaml, transforms: {A: {body: {type: A}}}}]\npipeline: [{type: A}]",
+            "deeper than 50",
+        ),
+        (
+            "providers: [{type: javaJar, transforms: {A: urn}}]\npipeline: [{type: A}]",
+            "type javaJar",
+        ),
         ("pipeline: [{type: Create, config: {elements: [1, a]}}]", "several types"),
     ],
 )

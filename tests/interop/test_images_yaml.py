@@ -1,0 +1,88 @@
+"""The main job as a YAML file."""
+
+import json
+import subprocess
+
+import pytest
+from harness import BUILD, ROOT, Run, joist, read_jsonl, run_images, write_jsonl
+
+EXAMPLE = ROOT / "examples/images.yaml"
+MORE_STEPS = """\
+    - type: MapToFields
+      config:
+        append: true
+        drop: caption
+        fields: {words: len(caption.split()), caption: "'a photo of ' + caption"}
+    - type: PrepareImages
+"""
+
+
+@pytest.fixture
+def manifest(tmp_path):
+    subprocess.run([BUILD / "examples/draw_samples", tmp_path], check=True)
+    pictures = sorted(path for path in tmp_path.rglob("*") if path.suffix in (".jpg", ".png"))[:8]
+    rows = [{"url": str(p.relative_to(tmp_path)), "caption": f"It's {p.stem}!"} for p in pictures]
+    return write_jsonl(
+        tmp_path / "it's: a {manifest}.jsonl", [*rows, {"url": "gone.jpg", "caption": ""}]
+    )
+
+
+def run_yaml(pipeline, manifest, output, *flags):
+    variables = [
+        "--jinja-variable-flags",
+        "manifest,output",
+        "--manifest",
+        manifest,
+        "--output",
+        output,
+    ]
+    done = joist("run", pipeline, *variables, *flags)
+    return Run(done.returncode, done.stdout, done.stderr, output)
+
+
+def by_id(run):
+    return sorted(run.samples, key=lambda sample: sample["id"])
+
+
+def edited(tmp_path, old, new):
+    path = tmp_path / "edited.yaml"
+    path.write_text(EXAMPLE.read_text().replace(old, new))
+    return path
+
+
+def test_the_example_gives_what_the_command_gives(manifest, tmp_path):
+    command = run_images(manifest, tmp_path / "command", "--clean-captions")
+    ours = run_yaml(EXAMPLE, manifest, tmp_path / "yaml")
+    assert ours.status == 0, ours.stderr
+    assert len(ours.samples) >= 4 and by_id(ours) == by_id(command)
+    assert ours.rejected == command.rejected != []
+    assert ours.summary["settings"] == command.summary["settings"]
+    # So each can resume the other's dataset.
+    assert run_images(manifest, ours.output, "--clean-captions").status == 0
+
+
+def test_added_steps_reach_the_samples_and_are_part_of_the_job(manifest, tmp_path):
+    pipeline = edited(tmp_path, "    - type: PrepareImages\n", MORE_STEPS)
+    ours = run_yaml(pipeline, manifest, tmp_path / "out")
+    samples = by_id(ours)
+    assert samples and all(
+        s["caption"].startswith("a photo of it") and s["words"] > 1 for s in samples
+    )
+    assert samples[0]["url"] == read_jsonl(manifest)[0]["url"]
+    for other in (
+        run_yaml(EXAMPLE, manifest, ours.output),
+        run_images(manifest, ours.output, "--clean-captions"),
+    ):
+        assert other.status == 2 and "other transforms" in other.stderr
+    assert by_id(ours) == samples
+
+
+def test_too_many_rejected_rows_fail_the_job(manifest, tmp_path):
+    ours = run_yaml(edited(tmp_path, "format: avro", "max_rejected: 0"), manifest, tmp_path / "out")
+    assert ours.status == 1 and ours.samples
+    assert json.loads((ours.output / "_summary.json").read_text())["status"] != "complete"
+
+
+def test_a_dry_run_touches_nothing(manifest, tmp_path):
+    ours = run_yaml(EXAMPLE, manifest, tmp_path / "out", "--dry-run")
+    assert ours.status == 0 and "PrepareImages" in ours.stdout and not ours.output.exists()
