@@ -35,7 +35,9 @@ tasks:
       inputs: [{{name: x, type: Integer}}]
       outputs: [{{name: y, type: Integer}}]
       implementation:
-        container: {{image: alpine, command: [sh, -c, 'echo $0 >$1', {{inputValue: x}}, {{outputPath: y}}]}}
+        container:
+          image: alpine
+          command: [sh, -c, 'echo $0 >$1', {{inputValue: x}}, {{outputPath: y}}]
 outputs: {{y: "${{{{ tasks.each.y }}}}"}}
 """
 

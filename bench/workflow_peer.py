@@ -1,4 +1,4 @@
-"""The benchmark's DAG, for the real SDK: workflow_peer.py compile SPEC | run SPEC ROOT [--cache]."""
+"""The benchmark's DAG in the real SDK. Arguments: compile SPEC | run SPEC ROOT [--cache]."""
 
 import json
 import sys

@@ -99,6 +99,7 @@ constexpr std::array kCommands = {
 
 }  // namespace
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): every command has this type.
 int WorkflowCommand(Arguments arguments) {
   return Dispatch("joist workflow", "Kubeflow pipelines.", kCommands, arguments);
 }

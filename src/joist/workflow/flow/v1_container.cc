@@ -149,12 +149,11 @@ class Writer {
     condition.AllowKeys({"isPresent", "inputValue"});
     const auto& [key, operand] = Placeholder(condition);
     const std::string name = InputOf(component_, operand);
-    if (key.AsString() == "isPresent")
-      return IfPresent(name, std::move(then), std::move(otherwise));
+    if (key.AsString() == "isPresent") return IfPresent(name, then, otherwise);
     return use_.switches.contains(name) && use_.switches.at(name) ? then : otherwise;
   }
 
-  Json IfPresent(const std::string& name, Json then, Json otherwise) const {
+  Json IfPresent(const std::string& name, const Json& then, const Json& otherwise) const {
     if (!use_.perhaps_present.contains(name)) return use_.present.contains(name) ? then : otherwise;
     const auto branch = [](const Json& parts) { return parts.size() == 1 ? parts[0] : parts; };
     Json choice = {{"InputName", name}, {"Then", branch(then)}};

@@ -79,6 +79,7 @@ class CelWriter {
     if (operation == "!") return {"!(" + Truth(condition.operands[0]) + ")", Type::kBoolean};
     if (operation == "&&" || operation == "||") {
       std::vector<std::string> parts;
+      parts.reserve(condition.operands.size());
       for (const Condition& operand : condition.operands) parts.push_back(Truth(operand));
       return {"(" + absl::StrJoin(parts, " " + operation + " ") + ")", Type::kBoolean};
     }

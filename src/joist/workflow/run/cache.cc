@@ -176,7 +176,7 @@ void CacheEntry::BeforeRun() {
 // What a later run must find at a path that the task was given. Nullopt if anything will do.
 std::optional<std::string> CacheEntry::ToWatch(const std::string& path, const Sight& before,
                                                const std::set<std::string>& written) {
-  const std::string after = checksums_.OfMention(path);
+  std::string after = checksums_.OfMention(path);
   if (after == before.checksum) {
     const bool is_only_a_word = !path.contains('/') || !in_values_.contains(path);
     return after == kAbsent && is_only_a_word ? std::nullopt : std::optional(after);

@@ -20,6 +20,7 @@ namespace {
 // Smaller files are read faster than they are looked up.
 constexpr std::uint64_t kWorthRemembering = 64 * kKiB;
 constexpr std::uint64_t kWorthWaitingFor = 16 * kMiB;
+constexpr std::string_view kEndOfName("\0", 1);
 
 std::optional<struct stat> Status(const std::string& path) {
   struct stat status = {};
@@ -194,7 +195,7 @@ std::string Checksums::OfArtifact(const std::string& uri) {
     if (S_ISREG(top->st_mode)) return OfFile(path, *top);
     Digest digest(Digest::Kind::kSha256);
     Walk(path, [&](const std::string& file, const struct stat& status) {
-      digest.Add(std::string_view(file).substr(path.size())).Add({"", 1});
+      digest.Add(std::string_view(file).substr(path.size())).Add(kEndOfName);
       digest.Add(S_ISREG(status.st_mode) ? OfFile(file, status) : "folder");
     });
     return "folder:" + digest.Finish();
@@ -211,7 +212,9 @@ std::string Checksums::OfMention(const std::string& text, std::optional<std::int
     for (const std::string& start : paths) {
       Walk(start, [&](const std::string& file, const struct stat& status) {
         if (before && (!S_ISREG(status.st_mode) || Nanos(status.st_ctim) >= *before)) return;
-        digest.Add(file).Add({"", 1}).Add(S_ISREG(status.st_mode) ? SizeAndTime(status) : "folder");
+        digest.Add(file)
+            .Add(kEndOfName)
+            .Add(S_ISREG(status.st_mode) ? SizeAndTime(status) : "folder");
       });
     }
     return "listing:" + digest.Finish();

@@ -44,6 +44,7 @@ ValuePtr Select(const ValuePtr& whole, const std::vector<std::string>& fields) {
 std::vector<ValuePtr> Split(const Value& list) {
   if (!list.items.empty() && list.artifacts.size() <= list.items.size()) return list.items;
   std::vector<ValuePtr> items;
+  items.reserve(list.artifacts.size());
   for (const Artifact& artifact : list.artifacts) {
     items.push_back(Share({.artifacts = {artifact}, .producers = list.producers}));
   }

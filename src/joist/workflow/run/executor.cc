@@ -32,7 +32,7 @@ std::string EngineFault(const std::string& engine) {
 // The option's value is a line of CSV.
 std::string Mount(const std::string& path, bool writable) {
   const auto field = [&](const std::string& key) {
-    const std::string text = key + "=" + path;
+    std::string text = key + "=" + path;
     if (path.find_first_of(",\"\n") == std::string::npos) return text;
     return '"' + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + '"';
   };

@@ -75,7 +75,8 @@ class Scheduler {
                                            retry, std::move(done));
     if (component.tasks.empty()) Post(dag->done, {});
     for (const auto& [name, task] : component.tasks) {
-      if ((dag->waiting[name] = task.after.size()) == 0) StartTask(dag, name);
+      dag->waiting[name] = task.after.size();
+      if (task.after.empty()) StartTask(dag, name);
     }
   }
 

@@ -140,7 +140,8 @@ void RefuseCycles(const Component& dag) {
   std::map<std::string, std::size_t> waiting;
   std::vector<std::string> ready;
   for (const auto& [name, task] : dag.tasks) {
-    if ((waiting[name] = task.after.size()) == 0) ready.push_back(name);
+    waiting[name] = task.after.size();
+    if (task.after.empty()) ready.push_back(name);
   }
   while (!ready.empty()) {
     const std::string name = std::move(ready.back());
