@@ -141,10 +141,10 @@ def make_features(path: Path, rows: int) -> pa.Table:
 def transform(
     bench: Bench, source: Path, name: str, operations: list[Step], **config: Any
 ) -> Measurement:
-    saved = str(bench.folder / f"{name}.artifacts")
+    config |= {"write_artifact_location": str(bench.folder / "saved"), "overwrite": True}
     return bench.joist(
         step("ReadFromParquet", path=str(source)),
-        step("MLTransform", write_artifact_location=saved, transforms=operations, **config),
+        step("MLTransform", transforms=operations, **config),
         step("WriteToParquet", path=str(bench.folder / name)),
     )
 
@@ -158,17 +158,17 @@ def features(bench: Bench) -> None:
         step("ScaleToZScore", columns=["price"]),
     ]
 
-    ours = bench.note(
-        work, "Joist", rows, transform(bench, source, "joist", operations, keep_scalars=True)
-    )
-    bench.note(
-        work,
-        "Joist, giving lists as Beam does",
-        rows,
-        transform(bench, source, "lists", operations),
-    )
-    run = bench.peer("ml", "pandas_features.py", source, folder / "pandas")
+    # These runs are short, and a first one pays for memory that the machine has not used before.
+    def fastest(job: Callable[[], Measurement]) -> Measurement:
+        return min((job() for _ in range(3)), key=lambda run: run.seconds)
+
+    run = fastest(lambda: transform(bench, source, "joist", operations, keep_scalars=True))
+    ours = bench.note(work, "Joist", rows, run)
+    run = fastest(lambda: transform(bench, source, "lists", operations))
+    bench.note(work, "Joist, giving lists as Beam does", rows, run)
+    run = fastest(lambda: bench.peer("ml", "pandas_features.py", source, folder / "pandas"))
     best = bench.note(work, "pandas and scikit-learn", rows, run, True)
+    bench.note(work, "The same, with Python's start and imports", rows, run)
     if bench.options.tft:
         run = bench.peer(
             "peer-tft", "beam_features.py", sample, folder / "beam", json.dumps(operations)

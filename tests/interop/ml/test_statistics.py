@@ -2,6 +2,7 @@
 
 import io
 import json
+import string
 
 import numpy as np
 import pandas as pd
@@ -62,6 +63,15 @@ def test_write_mode_agrees_with_scikit_learn_and_read_mode_with_write_mode(tmp_p
     vocabulary = [word for _, word in sorted(((n, w) for w, n in counts), reverse=True)][:300]
     assert (tmp_path / "saved/vocabulary_word.txt").read_text().split() == vocabulary
     assert got["word"].to_pylist() == pd.Index(vocabulary).get_indexer(data.word).tolist()
+
+
+def test_tokens_of_every_length_reach_the_vocabulary_whole(tmp_path):
+    tokens = [(string.ascii_letters * 4)[length : 2 * length] for length in range(1, 100)]
+    operations = [operation("ComputeAndApplyVocabulary", "word")]
+    write = step("MLTransform", write_artifact_location="saved", transforms=operations)
+    rows = run_chain(tmp_path, {"word": tokens}, write).rows
+    vocabulary = (tmp_path / "saved/vocabulary_word.txt").read_text().split()
+    assert [vocabulary[row["word"][0]] for row in rows] == tokens
 
 
 def test_artifacts_and_statistics_go_to_a_bucket_and_come_back(tmp_path, gcs):

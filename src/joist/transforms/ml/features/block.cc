@@ -58,8 +58,19 @@ class ColumnPacker {
   }
 
   void AddToken(std::string_view token) {
-    text_.Raw(token);
     leaves_.Varint(token.size());
+    const std::size_t size = token.size();
+    char* to = text_.Extend(size);
+    if (size - 4 > 12) [[unlikely]] {
+      std::copy_n(token.data(), size, to);
+      return;
+    }
+    // Four words that overlap cover 4 to 16 bytes, with no branch on a length that keeps changing.
+    const std::size_t last = size - 4;
+    const std::size_t third = (last + 1) / 3;
+    for (const std::size_t at : {std::size_t{0}, third, last - third, last}) {
+      std::memcpy(to + at, token.data() + at, 4);
+    }
   }
 
   void AddNested(const Value& value) {
