@@ -169,7 +169,7 @@ class Work:
 
 SMALL = ("defaults", "readdirplus", "profile", "kernel reader", "buffered read")
 CACHED = ("defaults", "readdirplus", "profile")
-LARGE = ("defaults", "buffered read", "kernel reader", "file cache")
+LARGE = ("defaults", "kernel reader", "buffered read", "file cache")
 shuffled = partial(read_photos, readers=8, shuffled=True)
 WORK = [
     Work("ordered", "Photos in order, one reader", "photos", read_photos, SMALL),

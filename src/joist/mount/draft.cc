@@ -74,7 +74,8 @@ bool Draft::StartTail() {
 void Draft::UploadTail() {
   const auto part = std::make_shared<Part>(resources_, volume_, tail_range_);
   parts_.push_back(part);
-  resources_.uploads->Post([part, bytes = std::move(tail_)]() mutable { part->Upload(std::move(bytes)); });
+  resources_.uploads->Post(
+      [part, bytes = std::move(tail_)]() mutable { part->Upload(std::move(bytes)); });
   tail_range_ = {};
 }
 

@@ -133,10 +133,8 @@ constexpr auto kFlags = std::to_array<Flag>({
      "Upload large files in parts, as they are written [true]",
      [](Settings& s, Text t) { s.streaming_writes = Switch(t); }},
     {"max-read-ahead-kb", "file-system.max-read-ahead-kb", "N",
-     "The kernel's own read-ahead, which only root can set [1024]",
-     [](Settings& s, Text t) {
-       if (const std::int64_t size = Number(t, 0)) s.kernel_read_ahead_kb = size;
-     }},
+     "The kernel's own read-ahead, for root [128]",
+     [](Settings& s, Text t) { s.kernel_read_ahead_kb = Number(t, 0); }},
 
     {"metadata-cache-ttl-secs", "metadata-cache.ttl-secs", "N",
      "How long what is known of a name is trusted; -1 for ever [60]",

@@ -217,8 +217,8 @@ void OpenFile::Rename(const NodePtr& folder, const std::string& name, const Vers
   Version moved = replaced;
   moved.link = nullptr;
   if (source.version.generation != 0) {
-    moved =
-        VersionOf(source.bucket().Move(source.object(), tree_.Locate(folder, name).name, replaced.generation));
+    moved = VersionOf(source.bucket().Move(source.object(), tree_.Locate(folder, name).name,
+                                           replaced.generation));
   }
   if (changed_) moved.mtime_nanos = mtime_nanos_;
   tree_.Move(node_, folder, name,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <exception>
+#include <ranges>
 #include <utility>
 
 #include "joist/base/units.h"
@@ -68,15 +69,12 @@ std::vector<Slice> Reader::Read(Range range) {
   if (cached_) {
     pieces.push_back({range});
   } else {
-    if (range.begin == 0) origin_->StartCaching(/*whole=*/false);
+    // The kernel's second read may well overtake its first.
+    const bool at_start = range.begin == 0 || (streams_.empty() && range.begin <= kSmallestBlock);
     Stream& stream = FollowLocked(range);
+    stream.from_start |= at_start;
     jumped = stream.reads == 1 && !stream.from_start;
-    if (range.begin == 0 && (stream.ahead == 0 || size_ <= kSmallObject)) {
-      stream.ahead = 0;
-      const std::uint64_t head =
-          size_ <= kSmallObject ? size_ : std::max(range.end, kSmallestBlock);
-      ExtendLocked(stream, head, head, /*post=*/false);
-    }
+    if (jumped || at_start) StartLocked(stream, {at_start ? 0 : range.begin, range.end});
     bool waits = false;
     auto next = FirstEndingAfterLocked(range.begin);
     for (std::uint64_t at = range.begin; at < range.end; at = pieces.back().range.end) {
@@ -169,7 +167,7 @@ Reader::Stream& Reader::FollowLocked(Range range) {
       SetWindowLocked(streams_.back(), 0);
       streams_.pop_back();
     }
-    found = streams_.insert(streams_.begin(), Stream{.from_start = range.begin == 0});
+    found = streams_.insert(streams_.begin(), Stream());
   }
   streams_.splice(streams_.begin(), streams_, found);
   found->next = std::max(found->next, range.end);
@@ -179,10 +177,31 @@ Reader::Stream& Reader::FollowLocked(Range range) {
   return *found;
 }
 
+// Adds the block that a stream's first read will download itself.
+void Reader::StartLocked(Stream& stream, Range range) {
+  std::uint64_t bytes = 0;
+  if (range.begin == 0) {
+    origin_->StartCaching(/*whole=*/false);
+    if (size_ <= kSmallObject) bytes = size_;
+    if (size_ > kSmallObject && stream.ahead == 0) bytes = std::max(range.end, kSmallestBlock);
+  } else {
+    std::vector<std::uint64_t> runs;
+    for (const Stream& other : streams_ | std::views::drop(1) | std::views::take(9)) {
+      runs.push_back(other.run);
+    }
+    std::ranges::sort(runs);
+    const std::uint64_t median = runs.empty() ? 0 : runs[(runs.size() - 1) / 2];
+    if (median > range.size() && median <= kLargestBlock) bytes = stream.record = median;
+  }
+  if (bytes == 0) return;
+  stream.ahead = range.begin;
+  ExtendLocked(stream, range.begin + bytes, bytes, /*post=*/false);
+}
+
 // Whoever starts at the beginning tends to go on to the end. Elsewhere a few reads in a row may be
 // one record, which the kernel has split or rounded up.
 void Reader::WidenLocked(Stream& stream) {
-  if (stream.reads < (stream.from_start ? 3 : 4)) return;
+  if (stream.reads < (stream.from_start ? 3 : 4) || stream.run < 2 * stream.record) return;
   const std::uint64_t earned = stream.from_start ? 4 * stream.run : stream.run / 2;
   const std::uint64_t share = 2 * resources_.window / std::max(resources_.streams.load(), 2);
   SetWindowLocked(stream, std::min(earned, std::max(share, kSmallObject)));

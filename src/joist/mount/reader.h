@@ -27,8 +27,9 @@ struct Slice {
 //
 // A read that goes on where an earlier one ended continues that one's stream. Blocks are downloaded
 // ahead of a stream, in parallel, within a window that grows while reads have to wait and is never
-// large beside what the stream has read. Any other read downloads just what it asks for. A block is
-// dropped once it has been read, since the kernel then has its bytes.
+// large beside what the stream has read. Any other read downloads what it asks for, or as much as
+// the latest streams have read, since the kernel splits a long read into many. A block is dropped
+// once it has been read: the kernel then has its bytes.
 class Reader {
  public:
   Reader(Resources& resources, Source source);
@@ -57,12 +58,14 @@ class Reader {
     std::uint64_t run = 0;    // Bytes read since it last jumped,
     int reads = 0;            // in this many reads.
     std::uint64_t window = 0;
+    std::uint64_t record = 0;  // How long it was expected to be.
     bool from_start = false;
     Clock::time_point used;
   };
   using Blocks = std::map<std::uint64_t, std::shared_ptr<Block>>;  // By offset. None overlap.
 
   Stream& FollowLocked(Range range);
+  void StartLocked(Stream& stream, Range range);
   void WidenLocked(Stream& stream);
   void SetWindowLocked(Stream& stream, std::uint64_t window);
   void ExtendLocked(Stream& stream, std::uint64_t end, std::uint64_t block_size, bool post);

@@ -2,13 +2,12 @@
 
 #include <fcntl.h>
 #include <fuse_lowlevel.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
 
@@ -64,7 +63,7 @@ class Session {
 
   fuse_session* get() const { return session_.get(); }
 
-  // Answers the kernel's first request, after which it takes settings.
+  // Answers the kernel's first request, after which its read-ahead can be set.
   void Greet() const {
     fuse_buf request = {};
     if (fuse_session_receive_buf(get(), &request) > 0) fuse_session_process_buf(get(), &request);
@@ -101,20 +100,26 @@ class Session {
   std::unique_ptr<fuse_session, void (*)(fuse_session*)> session_;
 };
 
-// Blocks the signals that end a mount, for all threads to come, and gives them as a descriptor.
-Descriptor TakeOverProcess() {
+void TakeOverProcess(const Settings& settings) {
   rlimit files = {};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
+  // Each arena keeps megabytes that were freed, and our many threads mostly wait.
+  mallopt(M_ARENA_MAX, settings.cores);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   fuse_set_log_func(TakeWords);
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
+// An eventfd that says to end the mount. It stays open, since a signal may come at any time.
+int CatchEndingSignals() {
+  static const int ending = eventfd(0, EFD_CLOEXEC);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    // NOLINTNEXTLINE(bugprone-signal-handler): this is only a write().
+    std::signal(signal, [](int /*signal*/) { eventfd_write(ending, 1); });
+  }
+  return ending;
 }
 
 void CheckFolders(const Settings& settings) {
@@ -135,17 +140,20 @@ void CheckFolders(const Settings& settings) {
   }
 }
 
-// Only root may set the kernel's read-ahead. Without that it stays at 128 KiB, which costs CPU
-// time.
-dev_t TuneKernel(const Settings& settings) {
+dev_t DeviceOf(const std::string& folder) {
   struct statx top = {};
-  statx(AT_FDCWD, settings.folder.c_str(), AT_STATX_DONT_SYNC, 0, &top);
-  const std::string path =
-      Formatted("/sys/class/bdi/{}:{}/read_ahead_kb", top.stx_dev_major, top.stx_dev_minor);
-  if (const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC)); file) {
-    file.Write(std::to_string(settings.kernel_read_ahead_kb));
-  }
+  statx(AT_FDCWD, folder.c_str(), AT_STATX_DONT_SYNC, 0, &top);
   return makedev(top.stx_dev_major, top.stx_dev_minor);
+}
+
+// More gains little beside our own, and is downloaded for every stray fault of a mapping.
+void SetKernelReadAhead(dev_t device, std::uint64_t kilobytes) {
+  const std::string path =
+      Formatted("/sys/class/bdi/{}:{}/read_ahead_kb", major(device), minor(device));
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (!file || !file.Write(std::to_string(kilobytes))) {
+    throw SystemError("apply --max-read-ahead-kb to", path, errno);
+  }
 }
 
 // Whoever started the server may be reading its output to the end.
@@ -155,20 +163,18 @@ void Silence() {
 }
 
 // Tidies once a second, until something says to stop.
-void Watch(FileSystem& fs, const Descriptor& signals, const Descriptor& parent,
-           const Descriptor& users, const Descriptor& ended) {
+void Watch(FileSystem& fs, int ending, const Descriptor& parent, const Descriptor& users) {
   // The lock is kept, so that a new user waits until the folder is free.
   const auto is_unused = [&] { return !users || flock(users.get(), LOCK_EX | LOCK_NB) == 0; };
   bool orphaned = false;
-  std::array<pollfd, 3> events = {pollfd{.fd = signals.get(), .events = POLLIN},
-                                  pollfd{.fd = ended.get(), .events = POLLIN},
+  std::array<pollfd, 2> events = {pollfd{.fd = ending, .events = POLLIN},
                                   pollfd{.fd = parent.get(), .events = POLLIN}};
   for (int second = 1;; ++second) {
     if (poll(events.data(), events.size(), 1000) > 0) {
       char word = 0;
-      if (events[2].revents == 0) return;
+      if (events[0].revents != 0) return;
       orphaned = read(parent.get(), &word, 1) != 1 || word != kGoOnAlone;
-      events[2].fd = -1;
+      events[1].fd = -1;
       if (orphaned && !is_unused()) {
         Silence();
         parent.Write({&kGoOnAlone, 1});
@@ -183,15 +189,18 @@ void Watch(FileSystem& fs, const Descriptor& signals, const Descriptor& parent,
 }  // namespace
 
 void Serve(const Settings& settings, const Descriptor& parent, const Descriptor& users) {
-  const Descriptor signals = TakeOverProcess();
+  TakeOverProcess(settings);
   CheckFolders(settings);
   StartLog(settings.log, /*detached=*/!settings.foreground);
   FileSystem fs(settings, [&](const std::string& name) {
     return storage::OpenBucket(name, settings.service);
   });
+  const int ending = CatchEndingSignals();
   const Session session(fs);
   session.Greet();
-  fs.files.kernel.device = TuneKernel(settings);
+  fs.files.kernel.device = DeviceOf(settings.folder);
+  if (settings.kernel_read_ahead_kb > 0)
+    SetKernelReadAhead(fs.files.kernel.device, settings.kernel_read_ahead_kb);
   fs.resources.expire = [&session](std::uint64_t number) {
     fuse_lowlevel_notify_inval_inode(session.get(), number, -1, 0);
   };
@@ -202,15 +211,14 @@ void Serve(const Settings& settings, const Descriptor& parent, const Descriptor&
   if (!settings.foreground) Silence();
   if (parent) parent.Write({&kMounted, 1});
 
-  const Descriptor ended(eventfd(0, EFD_CLOEXEC));
   int result = 0;
   {
     const std::jthread watcher([&] {
-      Watch(fs, signals, parent, users, ended);
+      Watch(fs, ending, parent, users);
       fuse_session_exit(session.get());
     });
     result = session.Loop();
-    eventfd_write(ended.get(), 1);
+    eventfd_write(ending, 1);
   }
   fs.resources.expire = [](std::uint64_t /*number*/) {};
   if (result < 0) throw SystemError("serve", settings.folder, -result);

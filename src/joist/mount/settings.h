@@ -46,7 +46,7 @@ struct Settings {
   bool cache_on_range_read = false;
 
   bool streaming_writes = true;
-  std::uint64_t kernel_read_ahead_kb = 1024;
+  std::uint64_t kernel_read_ahead_kb = 0;  // Zero to leave it.
   LogSettings log;
 
   // Zero or empty until WithMachineDefaults().

@@ -9,7 +9,7 @@ import pytest
 from emulator import wait_until
 from mounts import MB
 
-DATA = random.Random(4).randbytes(64 * MB)
+DATA = random.Random(4).randbytes(48 * MB)
 
 
 def requested(gcs, operation):
@@ -24,23 +24,30 @@ def test_a_file_read_in_order_comes_once_over_many_connections(gcs, mount):
     assert state["most_at_once"] >= 6 and state["bytes_sent"] < 1.1 * len(DATA)
 
 
-@pytest.mark.parametrize(("size", "count"), [(4096, 100), (100_000, 40), (MB, 8)])
+@pytest.mark.parametrize(("size", "count"), [(4096, 100), (100_000, 40), (MB, 10)])
 def test_random_reads_download_little_more_than_they_read(gcs, mount, size, count):
     gcs.put("big", DATA)
     with open(mount() / "big", "rb", buffering=0) as file:
         for offset in random.Random(1).sample(range(0, len(DATA) - size, 4096), count):
             assert os.pread(file.fileno(), size, offset) == DATA[offset : offset + size]
     assert gcs.state()["bytes_sent"] < 1.6 * size * count
+    assert gcs.state()["requests"]["read"] < 2 * count + 8
 
 
-def test_random_faults_of_a_mapping_do_not_download_the_file(gcs, mount):
+@pytest.mark.parametrize(
+    ("advice", "flags", "each"),
+    [(mmap.MADV_RANDOM, [], 4), (mmap.MADV_NORMAL, [], 128), (0, ["--max-read-ahead-kb=16"], 16)],
+)
+def test_a_stray_fault_of_a_mapping_costs_the_kernels_read_ahead(gcs, mount, advice, flags, each):
     gcs.put("big", DATA)
-    with open(mount() / "big", "rb") as file:
-        with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapped:
-            mapped.madvise(mmap.MADV_RANDOM)
-            for offset in random.Random(1).sample(range(len(DATA)), 100):
-                assert mapped[offset] == DATA[offset]
-    assert gcs.state()["bytes_sent"] < 2 * 4096 * 100
+    with (
+        open(mount(*flags) / "big", "rb") as file,
+        mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapped,
+    ):
+        mapped.madvise(advice)
+        for offset in random.Random(1).sample(range(len(DATA)), 50):
+            assert mapped[offset] == DATA[offset]
+    assert gcs.state()["bytes_sent"] < 1.5 * 50 * each * 1024
 
 
 def test_a_large_file_goes_up_in_parallel_and_needs_no_temporary_disk(gcs, mount, tmp_path):

@@ -160,7 +160,7 @@ def test_mountpoint_630_a_listing_can_go_back(gcs, mount):
 
 def test_diffusers_10280_streams_that_share_a_mapping_are_each_read_ahead_of(gcs, mount):
     gcs.put("weights", DATA)
-    path = mount("--max-read-ahead-kb=128") / "weights"
+    path = mount() / "weights"
     drop_pages(path)
     step = 64 * 1024
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapped:
