@@ -59,7 +59,7 @@ def peak_mb(pid: int) -> float:
 
 
 def touch_memory(megabytes: int) -> None:
-    """A virtual machine pays its host for pages that have lain free, which is not a mount's cost."""
+    """A virtual machine pays for pages that have lain free, which is no mount's cost."""
     flags = mmap.MAP_PRIVATE | mmap.MAP_POPULATE
     mmap.mmap(-1, (megabytes + 500) << 20, flags=flags).close()
 

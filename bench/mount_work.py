@@ -45,6 +45,7 @@ class Inputs:
         empty = self.scratch / "empty"
         empty.touch()
         names = [f"tree/{n // FILES_IN_A_FOLDER:04}/{n:08}.jpg" for n in range(self.object_count)]
+        names += [f"flat/{n:08}.jpg" for n in range(self.object_count)]
         folders = {"tree/", *(name.rpartition("/")[0] + "/" for name in names)}
         self.gcs.seed((name, empty) for name in [*folders, *names])
 
@@ -103,10 +104,8 @@ def fill_cache(inputs: Inputs, mount: Path, cache: Path) -> None:
     drop_pages(path for path in cache.rglob("*") if path.is_file())
 
 
-def list_tree(inputs: Inputs, mount: Path, _deadline: float) -> float:
-    listed = subprocess.check_output(
-        ["ls", "-lR", mount / "tree"], env=os.environ | {"LC_ALL": "C"}
-    )
+def list_tree(inputs: Inputs, mount: Path, _deadline: float, top: str = "tree") -> float:
+    listed = subprocess.check_output(["ls", "-lR", mount / top], env=os.environ | {"LC_ALL": "C"})
     expect(listed.count(b".jpg\n") == inputs.object_count, "the listing of the tree")
     return 1
 
@@ -123,13 +122,15 @@ def read_large(inputs: Inputs, mount: Path, deadline: float) -> float:
 
 def map_large(inputs: Inputs, mount: Path, deadline: float) -> float:
     """Touches every page, in order."""
-    with open(mount / "large", "rb") as file:
-        with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapped:
-            for number in range(inputs.megabytes):
-                if time.perf_counter() > deadline:
-                    return number / inputs.megabytes
-                pages = mapped[number * MB + 7 : (number + 1) * MB : 4096]
-                expect(pages == inputs.numbered(number)[7::4096], "a mapping")
+    with (
+        open(mount / "large", "rb") as file,
+        mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapped,
+    ):
+        for number in range(inputs.megabytes):
+            if time.perf_counter() > deadline:
+                return number / inputs.megabytes
+            pages = mapped[number * MB + 7 : (number + 1) * MB : 4096]
+            expect(pages == inputs.numbered(number)[7::4096], "a mapping")
     return 1
 
 
@@ -176,7 +177,8 @@ WORK = [
     Work("shuffled", "Photos shuffled, 8 readers", "photos", shuffled, SMALL),
     Work("cached", "Second pass in order, disk cache", "photos", read_photos, CACHED, fill_cache),
     Work("cached-shuffled", "The same shuffled, 8 readers", "photos", shuffled, CACHED, fill_cache),
-    Work("list", "Cold `ls -lR`", "tree", list_tree, CACHED),
+    Work("list", "Cold `ls -lR`, folders of 500", "tree", list_tree, CACHED),
+    Work("flat", "The same, one folder", "tree", partial(list_tree, top="flat"), CACHED),
     Work("read", "Large file: read", "large", read_large, LARGE),
     Work("mmap", "Large file: mmap", "large", map_large, LARGE),
     Work("write", "Large file: write", "large", write_large, ("defaults", "large blocks")),

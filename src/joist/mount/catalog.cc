@@ -117,7 +117,7 @@ void Catalog::AdvanceLater(const NodePtr& folder, std::shared_ptr<Scan> scan) {
   resources_.listings->Post([this, folder, scan = std::move(scan)] {
     try {
       for (int page = 0; page < kPagesAhead && !resources_.stopping; ++page) {
-        scan->Advance(tree_, folder);
+        scan->Advance(tree_, folder, /*hurry=*/false);
       }
     } catch (const std::exception& error) {
       Report(Severity::kDebug, Formatted("a listing ahead has failed: {}", error.what()));
@@ -142,7 +142,7 @@ std::vector<std::string> Catalog::List(const NodePtr& folder) {
   for (int attempt = 1; tree_.ListedAt(folder) < oldest; ++attempt) {
     if (attempt > kAttempts) GiveUp(tree_.Locate(folder));
     if (!scan || scan->state() != Scan::State::kUnfinished) scan = std::make_shared<Scan>();
-    while (scan->Advance(tree_, folder) == Scan::State::kUnfinished) {
+    while (scan->Advance(tree_, folder, /*hurry=*/true) == Scan::State::kUnfinished) {
     }
   }
   return tree_.Names(folder);

@@ -102,7 +102,13 @@ bool Tree::Merge(const NodePtr& folder, std::span<const Sighting> sightings,
   const std::scoped_lock lock(mutex_);
   if (asked < folder->folder->forgotten || folder->state != State::kLinked) return false;
   folder->folder->used = Clock::now();
-  for (const auto& [name, file, is_folder] : sightings) {
+  for (const auto& [name, seen, is_folder] : sightings) {
+    std::optional<Version> file = seen;
+    // An earlier page of the same listing may have had the file.
+    if (is_folder) {
+      const Folder::Child& slot = SlotLocked(*folder->folder, name);
+      if (slot.checked == asked && slot.node && !slot.node->folder) file = slot.node->version;
+    }
     const Version* version = file ? &*file : nullptr;
     ObserveLocked(folder, name, is_folder ? nullptr : version, is_folder, asked);
     const bool hidden = is_folder && file;

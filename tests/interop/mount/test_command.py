@@ -110,7 +110,8 @@ def test_mount_8_mounts_a_line_of_fstab(gcs, tmp_path):
     (tmp_path / "fstab").write_text(f"bucket {folder} joist {options},file_mode=600 0 0\n")
     script = f"""mount -t overlay -o lowerdir={layer}:/sbin/ overlay /sbin/
         mount --no-mtab --fstab {tmp_path}/fstab {folder}
-        cat {folder}/file; stat -c ' %a' {folder}/file; grep {folder} /proc/mounts; umount {folder}"""
+        cat {folder}/file; stat -c ' %a' {folder}/file; grep {folder} /proc/mounts
+        umount {folder}"""
     done = subprocess.run(
         ["unshare", "--mount", "sh", "-ec", script], capture_output=True, text=True, timeout=60
     )

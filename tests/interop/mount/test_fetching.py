@@ -123,3 +123,21 @@ def test_a_walk_lists_each_folder_once_and_a_glance_lists_one(gcs, mount):
     gcs.configure(delay=0.01)
     assert sum(len(files) for _, _, files in os.walk(fresh)) == 40
     assert 45 <= gcs.state()["requests"]["list"] < 60
+
+
+@pytest.mark.parametrize("alphabet", ["0123456789", "0123456789abcdef", "ab-.é_Z9", "01/"])
+def test_a_large_folder_is_listed_whole_in_stretches(gcs, mount, tmp_path, alphabet):
+    rng = random.Random(1)
+    words = {"".join(rng.choices(alphabet, k=rng.randrange(1, 9))) for _ in range(400)}
+    names = {f"x{word}" for word in words}
+    (tmp_path / "empty").touch()
+    gcs.seed((f"d/{name}", tmp_path / "empty") for name in names)
+    folders = {name.partition("/")[0] for name in names if "/" in name}
+    files = {name + "\n" * (name in folders) for name in names if "/" not in name}
+    gcs.configure(page_size=12, delay=0.01)
+    here = mount()
+    for _ in range(2):
+        gcs.reset_counters()
+        assert os.listdir(here / "d") == sorted(folders | files)
+        assert gcs.state()["requests"]["list"] < 10 + 4 * len(folders | files) / 12
+    assert gcs.state()["most_at_once"] > (3 if alphabet.isalnum() else 0)

@@ -153,7 +153,8 @@ def test_mountpoint_630_a_listing_can_go_back(gcs, mount):
         gcs.put(f"{number:0100}", "")
     script = """opendir D, $ARGV[0] or die; readdir D for 1..50; $place = telldir D;
         @rest = readdir D; seekdir D, $place; @again = readdir D; "@rest" eq "@again" or die;
-        open F, ">$ARGV[0]/new"; close F; rewinddir D; @all = readdir D; print @rest + 0, " ", @all + 0"""
+        open F, ">$ARGV[0]/new"; close F; rewinddir D; @all = readdir D;
+        print @rest + 0, " ", @all + 0"""
     done = subprocess.run(["perl", "-e", script, mount()], check=True, capture_output=True)
     assert done.stdout == b"552 603"
 
