@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from common import BUILD, ROOT, BenchError, machine, markdown_table, progress
-from mount_work import WORK, Inputs, Work
+from mount_work import USUAL, WORK, Inputs, Work
 
 sys.path.append(str(ROOT / "tests" / "interop"))
 from emulator import Emulator, wait_until
@@ -141,7 +141,7 @@ def main() -> None:
     parser.add_argument("--objects", type=int, default=50_000)
     parser.add_argument("--megabytes", type=int, default=2048)
     options = parser.parse_args()
-    chosen = [work for work in WORK if work.name in options.work or not options.work]
+    chosen = [work for work in WORK if work.name in (options.work or USUAL)]
     if len(chosen) < len(options.work):
         parser.error("there is no such work")
 

@@ -183,3 +183,4 @@ WORK = [
     Work("mmap", "Large file: mmap", "large", map_large, LARGE),
     Work("write", "Large file: write", "large", write_large, ("defaults", "large blocks")),
 ]
+USUAL = ["ordered", "shuffled", "cached", "list", "read", "mmap", "write"]

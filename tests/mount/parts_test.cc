@@ -17,7 +17,7 @@ namespace joist::mount {
 namespace {
 
 TEST(RangeSetTest, AgreesWithASetOfSingleBytes) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   RangeSet set;
   std::string model(200, '.');
   for (int step = 0; step < 3000; ++step) {

@@ -65,7 +65,7 @@ class Session {
 
   // Answers the kernel's first request, after which its read-ahead can be set.
   void Greet() const {
-    fuse_buf request = {};
+    fuse_buf request = {};  // NOLINT(bugprone-invalid-enum-default-initialization)
     if (fuse_session_receive_buf(get(), &request) > 0) fuse_session_process_buf(get(), &request);
     std::free(request.mem);
     if (fuse_session_exited(get()) != 0) {

@@ -105,7 +105,9 @@ Status Tree::Describe(const NodePtr& node, bool refer) {
 void Tree::Forget(std::uint64_t number, std::uint64_t count) {
   const std::scoped_lock lock(mutex_);
   const auto found = referred_.find(number);
-  if (found != referred_.end() && (found->second->lookups -= count) == 0) referred_.erase(found);
+  if (found == referred_.end()) return;
+  found->second->lookups -= count;
+  if (found->second->lookups == 0) referred_.erase(found);
 }
 
 Source Tree::LocateLocked(const Node& node) const {
@@ -180,7 +182,7 @@ std::vector<NodePtr> Tree::Neighbours(const NodePtr& folder, std::string_view na
                                       bool folders) const {
   const std::scoped_lock lock(mutex_);
   std::vector<NodePtr> found;
-  const auto collect = [&](auto next, auto end) {
+  const auto collect = [&](auto next, const auto& end) {
     // The bound keeps a long run of the other kind from making this slow.
     for (int seen = 0; next != end && std::ssize(found) < std::abs(count) && seen < 1000;
          ++next, ++seen) {
