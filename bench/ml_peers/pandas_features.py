@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 def main() -> None:
     start = time.perf_counter()
     data = pd.read_parquet(sys.argv[1])
-    # Many times faster than scikit-learn's OrdinalEncoder, which also does not order by count.
+    # scikit-learn's OrdinalEncoder does not order by count, and works on Python objects.
     codes, words = pd.factorize(data["word"], sort=True)
     order = np.argsort(np.bincount(codes), kind="stable")[::-1]
     data["word"] = np.argsort(order)[codes]

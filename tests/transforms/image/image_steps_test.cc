@@ -91,7 +91,7 @@ TEST(PooledRowsTest, EveryRowKeepsItsTimestampWhateverItsBatch) {
   std::vector<Row> rows;
   rows.reserve(5000);
   for (int n = 0; n < 5000; ++n) rows.push_back(Row(schema, {n}));
-  const BatchWork reject_odd = [](std::span<PooledRow> batch) {
+  BatchWork reject_odd = [](std::span<PooledRow> batch) {
     for (auto& [row, fault] : batch) {
       if (row[0].AsInt() % 2 == 1) fault = Rejection{"odd"};
     }
