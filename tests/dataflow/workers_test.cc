@@ -10,6 +10,7 @@
 #include "joist/base/units.h"
 #include "joist/dataflow/cpu_platform.h"
 #include "joist/launch/flags.h"
+#include "joist/launch/main.h"
 
 namespace joist::dataflow {
 namespace {
@@ -63,6 +64,20 @@ TEST(WorkersTest, JavaPythonAndGoSpellingsMeanTheSame) {
     EXPECT_EQ(workers.disk.throughput_mibps, 200);
     EXPECT_THAT(workers.warnings, IsEmpty());
   }
+}
+
+TEST(WorkersTest, AProgramsOwnFlagMayShareANameWithDataflows) {
+  std::vector<std::string> words = {"program", "--label=cat", "--network=resnet", "--streaming"};
+  std::vector<char*> argv;
+  argv.reserve(words.size());
+  for (std::string& word : words) argv.push_back(word.data());
+  std::string seen;
+  const auto build = [&](Pipeline& p) {
+    seen = Formatted("{} {} {}", p.option("label", "none"), p.option("network"),
+                     p.option("streaming"));
+  };
+  EXPECT_EQ(Main(static_cast<int>(argv.size()), argv.data(), build), 0);
+  EXPECT_EQ(seen, "cat resnet true");
 }
 
 TEST(WorkersTest, AMachineTypeGivesItsSize) {

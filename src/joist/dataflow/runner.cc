@@ -94,7 +94,7 @@ class DataflowRunner final : public Runner {
         refusals = 0;
         if (ended() && (state_ != "FAILED" || !errors_.empty())) return;
       } catch (const Refused& error) {
-        if (++refusals >= kMostRefusals && !ended()) {
+        if (++refusals >= kMostRefusals) {
           throw Error(error.message(),
                       {.cause = error.details().cause,
                        .help = "the job " + remote.id() + " may still be running"});
@@ -118,6 +118,16 @@ class DataflowRunner final : public Runner {
       Log("job state: " + state);
     }
     if (!ended()) PassOnWish(remote);
+    try {
+      ReadNews(remote);
+    } catch (const Refused& error) {
+      // An account may be allowed to run a job, and yet not to read these.
+      if (std::exchange(news_refused_, true)) return;
+      Warn(Formatted("{}: {}", error.message(), error.details().cause));
+    }
+  }
+
+  void ReadNews(RemoteJob& remote) {
     for (const auto& [level, text] : remote.NewMessages()) {
       if (level == JobLogLine::kError) errors_.push_back(text);
       level == JobLogLine::kInfo ? Log(text) : Warn(text);
@@ -159,6 +169,7 @@ class DataflowRunner final : public Runner {
   std::string state_;
   std::string_view requested_;
   std::vector<std::string> errors_;
+  bool news_refused_ = false;
   std::atomic<bool> cancel_ = false;
   std::atomic<bool> drain_ = false;
   mutable std::mutex mutex_;

@@ -78,7 +78,9 @@ void TakeBeamOptions(std::vector<std::string>& arguments, PipelineOptions& optio
       for (std::string& value : TakeFlag(arguments, std::string_view(spelling), is_switch)) {
         if (is_switch) value = ParseSwitch(name, value);
         if (option.kind == BeamOption::kCount) ParseCount(name, value, 1'000'000);
-        if (option.kind == BeamOption::kLines) value = options.Get(name).append(value) + '\n';
+        if (const auto earlier = options.Find(name); earlier && option.kind == BeamOption::kLines) {
+          value.insert(0, *earlier + '\n');
+        }
         options.Set(name, std::move(value));
       }
     }

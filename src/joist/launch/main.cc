@@ -37,14 +37,17 @@ int RunPipeline(const std::string& program, const std::vector<std::string>& argu
     std::fputs(help.c_str(), stdout);
     return 0;
   }
-  PipelineOptions options;
-  options.arguments = ParsePipelineOptions(arguments, options);
+  // The program sees them all, since one of its own, such as --label, may be Beam's too.
+  PipelineOptions options{.arguments = arguments};
+  ParsePipelineOptions(arguments, options);
   PrepareMachine(options);
   Pipeline pipeline(std::move(options));
   pipeline.graph().from_main = true;
   build(pipeline);
-  if (!pipeline.unread_arguments().empty()) {
-    throw UsageError(Formatted("unknown argument \"{}\"", pipeline.unread_arguments().front()),
+  PipelineOptions ignored;
+  if (const auto unknown = ParsePipelineOptions(pipeline.unread_arguments(), ignored);
+      !unknown.empty()) {
+    throw UsageError(Formatted("unknown argument \"{}\"", unknown.front()),
                      {.help = "quote a glob, so that the shell does not expand it"});
   }
   Report(Run(pipeline));

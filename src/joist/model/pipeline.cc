@@ -72,11 +72,12 @@ Pipeline::Pipeline(PipelineOptions options)
 Pipeline::~Pipeline() = default;
 
 std::optional<std::string> Pipeline::FindOption(std::string_view name) {
+  if (auto value = options_.Find(name)) return value;
   TakeFlag(unread_, name);
   std::vector<std::string> arguments = options_.arguments;
   std::vector<std::string> values = TakeFlag(arguments, name);
   if (values.size() > 1) throw UsageError("--" + std::string(name) + " is given more than once");
-  return values.empty() ? options_.Find(name) : std::optional(std::move(values[0]));
+  return values.empty() ? std::nullopt : std::optional(std::move(values[0]));
 }
 
 std::string Pipeline::option(std::string_view name) {

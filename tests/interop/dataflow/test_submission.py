@@ -136,7 +136,7 @@ def test_messages_are_shown_once_each_across_faults(service, submit):
     for number in range(4):
         job.say(f"line {number}")
     wait_until(lambda: "line 3" in run.said())
-    service.faults["messages_list"] = [None, 404]
+    service.faults["messages_list"] = [None, 503]
     for number in range(4, 9):
         job.say(f"line {number}")
     job.count("Split", "words", 1234)
@@ -146,6 +146,16 @@ def test_messages_are_shown_once_each_across_faults(service, submit):
     assert [line for line in lines if line.startswith("line")] == [f"line {n}" for n in range(9)]
     assert "Split: words: 1,234" in lines
     assert f'protoPayload.request.minCpuPlatform="AMD Milan" "{job.id}"' in run.said()
+
+
+def test_a_job_is_followed_without_leave_to_read_its_messages(service, submit):
+    service.faults["messages_list"] = [403] * 1000
+    run = submit(*WORDCOUNT)
+    job = followed(service, run)
+    wait_until(lambda: service.calls.count("messages_list") >= 3)
+    job.state = "DONE"
+    assert run.status() == 0
+    assert run.said().count("cannot read the job's messages") == 1
 
 
 def test_a_failure_waits_for_its_reason(service, submit):
