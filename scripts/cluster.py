@@ -142,7 +142,8 @@ def main() -> None:
             print(f"TaskManager: process {task_manager.process.pid}")
         print(f"Logs are in {folder}. Ctrl-C stops the cluster. To use it:")
         print(
-            f"  JAVA_HOME={prefix('flink')}/lib/jvm PROGRAM ... --runner FlinkRunner --flink_master {cluster.master} --environment_type PROCESS"
+            f"  JAVA_HOME={prefix('flink')}/lib/jvm PROGRAM ... --runner FlinkRunner"
+            f" --flink_master {cluster.master} --environment_type PROCESS"
             f" --flink_job_server_jar {prefix('flink')}/job-server",
             flush=True,
         )
