@@ -11,8 +11,17 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from common import BUILD, CORES, ROOT, BenchError, machine, markdown_table, measure, peer_python
-from common import progress
+from common import (
+    BUILD,
+    CORES,
+    ROOT,
+    BenchError,
+    machine,
+    markdown_table,
+    measure,
+    peer_python,
+    progress,
+)
 from images_site import Job, serve
 
 JOIST = BUILD / "joist"
@@ -161,9 +170,7 @@ def main() -> None:
                 table += row_jobs(folder, rival, int(rows * given.scale), keys, given.runs)
         if "images" in given.only:
             table.append(main_job(folder, given.photos, int(3_000 * given.scale), given.runs))
-    print(
-        f"On {machine()}. Joist's time is its whole process's; a peer's leaves out starting Python.\n"
-    )
+    print(f"On {machine()}. Joist's time includes its start; a peer's leaves out Python's.\n")
     print(markdown_table(["Work", "joist run", "Peer", "Ratio"], table))
 
 

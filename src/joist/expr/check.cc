@@ -369,6 +369,7 @@ class Checker {
     }
     node.function->CheckCount(node.children.size(), node.names);
     std::vector<FieldType> types;
+    types.reserve(node.children.size());
     for (std::size_t i = 0; i < node.children.size(); ++i) types.push_back(Argument(node, i));
     return node.function->result(types);
   }

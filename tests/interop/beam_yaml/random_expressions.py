@@ -33,7 +33,8 @@ TEXTS = [
     " 3.5e2 ",
     "nan",
 ]
-TEXTS += ["ßİǆ", "ΟΔΟΣ ΑΣ'Α", "é日本😀", "x\r\ny\n", "٣٤", "²½", "\xa0z\u2028", "HELLO wOrld", "+7"]
+TEXTS += ["ßİǆ", "ΟΔΟΣ ΑΣ'Α", "é日本😀", "x\r\ny\n", "٣٤", "²½", "\xa0z\u2028"]
+TEXTS += ["HELLO wOrld", "+7"]
 
 # For each type, its forms. A capital letter between $ signs stands for an expression of that type:
 # Int, Float, Bool, Str, Words, List of ints, Number, Any; K is a small constant and P a format.
@@ -42,35 +43,39 @@ FORMS = {
         $I$ ** $K$; -$I$; +$B$; ~$I$; $I$ & $I$; $I$ | $I$; $I$ ^ $B$; $I$ << $K$; $I$ >> $I$;
         $B$ + $B$; len($S$); len($W$); int($N$); int($S$); abs($I$); round($N$); round($I$, $K$);
         min($I$, $I$); max($L$); sum($L$); sum(x * x for x in $L$ if x); $L$[$K$]; $S$.find($S$);
-        $S$.rfind($S$); $S$.count($S$); $S$.index($S$); $L$.count($I$); $L$.index($I$); ord($S$[:1]);
-        math.floor($N$); math.ceil($F$); math.trunc($F$); $I$ or $I$; $I$ and $I$; len(set($L$));
-        {'a': 1, 'ab': $I$}[$S$]; {'a': 1, '': 2}.get($S$, $I$); len($S$.encode()); ($I$, $S$)[0];
-        {$I$: 1, $I$: 2}.get($N$, 3); $S$.encode()[$K$]""",
-    "F": """f; g; 0.5; 1e3; .25; 3.; $N$ / $N$; $I$ / $I$; $F$ + $N$; $N$ - $F$; $F$ * $N$; $F$ // $N$;
-        $N$ % $F$; $F$ ** $N$; $I$ ** -1; -$F$; abs($F$); float($N$); float($S$); round($F$, $K$);
-        round($F$, ndigits=2); max($F$, $F$); sum([$F$, $F$, $F$]); sum([x / 10 for x in $L$], 0.1);
-        math.sqrt($N$); math.log($N$); math.log($N$, 2); math.log10($N$); math.log2($N$);
-        math.log1p($N$); math.exp($N$); math.sin($N$); math.cos($N$); math.tanh($N$); math.pi""",
+        $S$.rfind($S$); $S$.count($S$); $S$.index($S$); $L$.count($I$); $L$.index($I$);
+        ord($S$[:1]); math.floor($N$); math.ceil($F$); math.trunc($F$); $I$ or $I$; $I$ and $I$;
+        len(set($L$)); {'a': 1, 'ab': $I$}[$S$]; {'a': 1, '': 2}.get($S$, $I$); len($S$.encode());
+        ($I$, $S$)[0]; {$I$: 1, $I$: 2}.get($N$, 3); $S$.encode()[$K$]""",
+    "F": """f; g; 0.5; 1e3; .25; 3.; $N$ / $N$; $I$ / $I$; $F$ + $N$; $N$ - $F$; $F$ * $N$;
+        $F$ // $N$; $N$ % $F$; $F$ ** $N$; $I$ ** -1; -$F$; abs($F$); float($N$); float($S$);
+        round($F$, $K$); round($F$, ndigits=2); max($F$, $F$); sum([$F$, $F$, $F$]);
+        sum([x / 10 for x in $L$], 0.1); math.sqrt($N$); math.log($N$); math.log($N$, 2);
+        math.log10($N$); math.log2($N$); math.log1p($N$); math.exp($N$); math.sin($N$);
+        math.cos($N$); math.tanh($N$); math.pi""",
     "B": """b; True; False; $N$ < $N$; $N$ <= $N$; $N$ > $N$; $N$ >= $N$; $N$ == $N$; $A$ != $A$;
-        $S$ < $S$; $S$ == $S$; $L$ <= $L$; $I$ < $N$ <= $I$; not $A$; $B$ and $B$; $B$ or $B$ and $B$;
-        $B$ & $B$; $S$ in $S$; $I$ not in $L$; $S$ in {'a', 'ab'}; $I$ in (1, 2.0, None); m is None;
-        u is not None; $B$ is True; bool($A$); $S$.startswith($S$); $S$.endswith(('c', $S$));
-        $S$.isdigit(); $S$.isalpha(); $S$.isalnum(); $S$.isspace(); $S$.islower(); $S$.isupper();
-        $S$.isnumeric(); $S$.isdecimal(); $S$.isascii(); any(6 // x for x in $L$); all($W$);
-        all(w[0] < 'b' for w in $W$); math.isnan($F$); math.isfinite($N$); $I$ in range($K$);
-        $S$ in {'a': 1}; ($I$, $S$) < ($I$, $S$); {'a': $I$, 'b': 1} == {'b': 1, 'a': $I$}""",
-    "S": """s; t; u; r.y; 'a'; ","; ''; ' '; '\\x41\\u00e9\\n'; r'\\d' 'e'; $S$ + $S$; $S$ * $K$; $S$[$K$];
-        $S$[$K$:]; $S$[:$I$]; $S$[$K$:$K$:$K$]; $S$[::-1]; str($A$); repr($A$); $W$[$K$]; $S$.lower();
-        $S$.upper(); $S$.title(); $S$.capitalize(); $S$.casefold(); $S$.strip(); $S$.lstrip($S$);
-        $S$.rstrip(); $S$.replace($S$, $S$); $S$.replace($S$, '-', $K$); $S$.join($W$); $S$.zfill($K$);
-        $S$.ljust($K$, '.'); $S$.rjust($K$); $S$.removeprefix($S$); $S$.removesuffix($S$); $S$ or $S$;
-        $S$.partition($S$)[$K$]; $S$.rpartition($S$)[0]; f'{ $A$ }|{{{ $A$ !r}}}'; f'{ $N$ :$P$}';
-        f'{ $F$ :$P$}'; format($S$, '$P$'); '{} {:$P$}'.format($A$, $I$); '{1}{0}'.format($S$, $N$);
-        max($W$); chr($I$ % 700); $S$.encode()[$K$:].decode(); str($S$.encode())""",
-    "W": """w; [$S$, $S$]; $S$.split(); $S$.split($S$); $S$.split(None, $K$); $S$.rsplit(',', maxsplit=1);
-        $S$.rsplit(None, $K$); $S$.splitlines(); list($S$); sorted($W$, reverse=True); $W$ + $W$;
-        $W$[$K$:]; [x.upper() for x in $W$ if x != $S$]; [x + y for x in $W$ for y in 'ab'];
-        sorted(set($W$)); [f'{n}{x}' for n, x in enumerate($W$, 1)]; list({x: 1 for x in $W$})""",
+        $S$ < $S$; $S$ == $S$; $L$ <= $L$; $I$ < $N$ <= $I$; not $A$; $B$ and $B$;
+        $B$ or $B$ and $B$; $B$ & $B$; $S$ in $S$; $I$ not in $L$; $S$ in {'a', 'ab'};
+        $I$ in (1, 2.0, None); m is None; u is not None; $B$ is True; bool($A$);
+        $S$.startswith($S$); $S$.endswith(('c', $S$)); $S$.isdigit(); $S$.isalpha(); $S$.isalnum();
+        $S$.isspace(); $S$.islower(); $S$.isupper(); $S$.isnumeric(); $S$.isdecimal();
+        $S$.isascii(); any(6 // x for x in $L$); all($W$); all(w[0] < 'b' for w in $W$);
+        math.isnan($F$); math.isfinite($N$); $I$ in range($K$); $S$ in {'a': 1};
+        ($I$, $S$) < ($I$, $S$); {'a': $I$, 'b': 1} == {'b': 1, 'a': $I$}""",
+    "S": """s; t; u; r.y; 'a'; ","; ''; ' '; '\\x41\\u00e9\\n'; r'\\d' 'e'; $S$ + $S$; $S$ * $K$;
+        $S$[$K$]; $S$[$K$:]; $S$[:$I$]; $S$[$K$:$K$:$K$]; $S$[::-1]; str($A$); repr($A$); $W$[$K$];
+        $S$.lower(); $S$.upper(); $S$.title(); $S$.capitalize(); $S$.casefold(); $S$.strip();
+        $S$.lstrip($S$); $S$.rstrip(); $S$.replace($S$, $S$); $S$.replace($S$, '-', $K$);
+        $S$.join($W$); $S$.zfill($K$); $S$.ljust($K$, '.'); $S$.rjust($K$); $S$.removeprefix($S$);
+        $S$.removesuffix($S$); $S$ or $S$; $S$.partition($S$)[$K$]; $S$.rpartition($S$)[0];
+        f'{ $A$ }|{{{ $A$ !r}}}'; f'{ $N$ :$P$}'; f'{ $F$ :$P$}'; format($S$, '$P$');
+        '{} {:$P$}'.format($A$, $I$); '{1}{0}'.format($S$, $N$); max($W$); chr($I$ % 700);
+        $S$.encode()[$K$:].decode(); str($S$.encode())""",
+    "W": """w; [$S$, $S$]; $S$.split(); $S$.split($S$); $S$.split(None, $K$);
+        $S$.rsplit(',', maxsplit=1); $S$.rsplit(None, $K$); $S$.splitlines(); list($S$);
+        sorted($W$, reverse=True); $W$ + $W$; $W$[$K$:]; [x.upper() for x in $W$ if x != $S$];
+        [x + y for x in $W$ for y in 'ab']; sorted(set($W$));
+        [f'{n}{x}' for n, x in enumerate($W$, 1)]; list({x: 1 for x in $W$})""",
     "L": """v; []; [$I$, $I$]; $L$ * 2; $L$[::$K$]; sorted($L$); list(range($K$, $K$, $K$));
         list(reversed($L$)); [len(x) for x in $W$]; [x - y for x, y in zip($L$, $L$)];
         list(dict(zip($W$, $L$)).values()); [n for k, n in {'a': $I$, 'b': 2}.items()]""",

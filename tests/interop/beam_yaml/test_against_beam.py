@@ -137,18 +137,26 @@ def test_both_judge_a_files_tests_alike(folder):
 
 
 TEMPLATES = [
-    "{{ n }} {{ s }} {{ l }} {{ d }} {{ yes }} {{ nothing }} {{ 1 / 4 }} {{ n ~ s }} {{ d.k }} {{ l[-1] }}",
+    "{{ n }} {{ s }} {{ l }} {{ d }} {{ yes }} {{ nothing }} {{ 1 / 4 }} "
+    "{{ n ~ s }} {{ d.k }} {{ l[-1] }}",
     "{% if n > 5 %}a{% elif n > 1 and not nothing %}b{% else %}c{% endif %}{{ 'x' if false }}",
-    "a  {%- for x in l if x != 2 -%}  {{ loop.index }}:{{ x }}{{ ',' if not loop.last }} {% endfor %}\n",
-    "{% for k, v in d.items() %}{{ k }}={{ v }}{% endfor %}{% for x in [] %}a{% else %}none{% endfor %}",
-    "{% set a, b = 1, 2 %}{% for x in l %}{% set a = x %}{% endfor %}{{ a + b }} {{ -2 ** 2 }} {{ 7 % 4 }}",
-    "{{ absent | default('z') }}{{ '' | d('e', true) }}{{ absent is defined }}{{ d.q is not defined }}",
-    "{{ s | upper | replace('B', '-') | length }} {{ l | join('+') }} {{ '3.7' | int }} {{ 'q' | float }}",
+    "a  {%- for x in l if x != 2 -%}  {{ loop.index }}:{{ x }}"
+    "{{ ',' if not loop.last }} {% endfor %}\n",
+    "{% for k, v in d.items() %}{{ k }}={{ v }}{% endfor %}{% for x in [] %}a"
+    "{% else %}none{% endfor %}",
+    "{% set a, b = 1, 2 %}{% for x in l %}{% set a = x %}{% endfor %}{{ a + b }} "
+    "{{ -2 ** 2 }} {{ 7 % 4 }}",
+    "{{ absent | default('z') }}{{ '' | d('e', true) }}{{ absent is defined }}"
+    "{{ d.q is not defined }}",
+    "{{ s | upper | replace('B', '-') | length }} {{ l | join('+') }} "
+    "{{ '3.7' | int }} {{ 'q' | float }}",
     "{{ d | tojson }} {{ [yes, nothing, 'a\"b'] | tojson }} {{ l | first }} {{ 2.567 | round(1) }}",
-    "{{ 'a\\n\\nb' | indent(2) }}|{{ 'a\\nb' | indent(width=1, first=true) }}|{{ s.split(' ')[0] }}",
+    "{{ 'a\\n\\nb' | indent(2) }}|{{ 'a\\nb' | indent(width=1, first=true) }}|"
+    "{{ s.split(' ')[0] }}",
     "{# gone #}a {#- b -#} c{% raw %}{{ kept }}{% endraw %} { {a: {b: 1}} }",
     "# dropped {{\n\n{% from 'macros.jinja' import log as f %}{{ f('x') }}{% include 'part' %}!",
-    "{% macro f(a, b=a * 2) %}{{ a }}{{ b }}{{ n }}{% endmacro %}{{ f(1) }}{{ f(b=3, a=s) | trim }}",
+    "{% macro f(a, b=a * 2) %}{{ a }}{{ b }}{{ n }}{% endmacro %}{{ f(1) }}"
+    "{{ f(b=3, a=s) | trim }}",
 ]
 
 

@@ -49,11 +49,13 @@ def chain(*transforms, **more):
             'did you mean "name"?',
         ),
         (
-            "- type: Filter\n  config:\n    keep:\n      callable: |\n        def f(r):\n          ^x = 1",
+            "- type: Filter\n  config:\n    keep:\n      "
+            "callable: |\n        def f(r):\n          ^x = 1",
             "statements",
         ),
         (
-            "- type: Filter\n  config:\n    keep:\n      callable: |\n        lambda r: 1\n        ^-1",
+            "- type: Filter\n  config:\n    keep:\n      "
+            "callable: |\n        lambda r: 1\n        ^-1",
             "statements",
         ),
         ("- type: Filter\n  config: {keep: price, language: ^javascript}", "not supported"),

@@ -140,6 +140,7 @@ class MergeFn {
   explicit MergeFn(std::shared_ptr<const Plan> plan)
       : plan_(std::move(plan)), totals_(MakeAccumulators(*plan_)) {}
   MergeFn(const MergeFn& other) : MergeFn(other.plan_) {}
+  MergeFn(MergeFn&&) = default;
 
   void Process(const KV<Bytes, Iterable<Bytes>>& group, Output<Row>& out) {
     if (group.value.empty()) return;

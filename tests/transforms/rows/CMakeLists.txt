@@ -1,0 +1,1 @@
+joist_test(rows joist_rows joist_launch)
