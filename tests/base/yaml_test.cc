@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "joist/base/format.h"
 #include "joist/base/suggest.h"
 
 namespace joist {
@@ -71,8 +72,7 @@ TEST(YamlTest, RefusesWhatItCannotHold) {
               HasSubstr("deeper than 100"));
   std::string doubling = "- &a0 [x, x]\n";
   for (int i = 0; i < 40; ++i) {
-    const std::string last = "*a" + std::to_string(i);
-    doubling += "- &a" + std::to_string(i + 1) + " [" + last + ", " + last + "]\n";
+    doubling += Formatted("- &a{0} [*a{1}, *a{1}]\n", i + 1, i);
   }
   EXPECT_THAT(FailureOf([&] { Parse(doubling); }), HasSubstr("more than 1,000,000 values"));
 }
