@@ -1,6 +1,7 @@
 #include "joist/storage/bucket.h"
 
 #include "joist/storage/checksum.h"
+#include "joist/storage/parallel.h"
 #include "joist/storage/upload.h"
 #include "tests/interop/storage/emulated.h"
 
@@ -226,6 +227,12 @@ TEST_F(BucketTest, MorePartsThanOneComposeTakesJoinInOrder) {
   EXPECT_EQ(object.metadata.at("k"), "v");
   EXPECT_TRUE(Get("a") == bytes);
   EXPECT_THAT(Names(), ElementsAre("a"));
+}
+
+TEST_F(BucketTest, ConcurrentWritesKeepTheirConnections) {
+  InParallel(200, 8, [&](std::size_t i) { bucket_->Put(std::to_string(i), "x", {}); });
+  EXPECT_LE(Counted("connections"), 8);
+  EXPECT_EQ(Names().size(), 200);
 }
 
 TEST_F(BucketTest, TokenAndBillingProjectGoWithEveryCall) {

@@ -44,6 +44,7 @@ def test_a_google_machine_uses_its_own_account(gcs, site, env):
     serve_account(site)
     gcs.configure(token="secret")
     assert (touch(gcs.url, env).stderr, gcs.names()) == ("", ["touched"])
+    assert sum("/token" in seen.path for seen in site.seen) == 1
 
 
 @pytest.mark.parametrize("named_by", ["variable", "setting"])

@@ -70,11 +70,21 @@ class HeaderList {
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> list_{nullptr, curl_slist_free_all};
 };
 
-CURLcode OnTlsContext(CURL*, void* context, void*) noexcept {
-  static std::mutex mutex;
-  static auto* const trust = new http::TrustStore;
+struct SharedTrust {
+  std::mutex mutex;
+  http::TrustStore store;
+};
+
+// Never destroyed, since reads ahead may still be under way when the process ends.
+SharedTrust* TheTrust() {
+  static auto* const trust = new SharedTrust;
+  return trust;
+}
+
+CURLcode OnTlsContext(CURL*, void* context, void* shared) noexcept {
+  auto& [mutex, store] = *static_cast<SharedTrust*>(shared);
   const std::scoped_lock lock(mutex);
-  return trust->AttachTo(static_cast<SSL_CTX*>(context)) ? CURLE_OK : CURLE_SSL_CACERT_BADFILE;
+  return store.AttachTo(static_cast<SSL_CTX*>(context)) ? CURLE_OK : CURLE_SSL_CACERT_BADFILE;
 }
 
 bool IsTransient(int status) {
@@ -115,6 +125,7 @@ class Channel::Connection {
     Set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
     Set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
     Set(CURLOPT_SSL_CTX_FUNCTION, &OnTlsContext);
+    Set(CURLOPT_SSL_CTX_DATA, TheTrust());
     Set(CURLOPT_WRITEFUNCTION, &OnData);
     Set(CURLOPT_WRITEDATA, this);
     Set(CURLOPT_XFERINFOFUNCTION, &OnProgress);

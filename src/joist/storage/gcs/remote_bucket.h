@@ -4,6 +4,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "joist/storage/bucket.h"
 #include "joist/storage/gcs/channel.h"
@@ -40,15 +41,16 @@ class RemoteBucket final : public Bucket {
 
  private:
   struct GoogleClient;
-  // Made on the first change. Throws kInvalid if no object may be called `name`.
-  GoogleClient& ClientFor(const std::string& name);
+  class ClientLoan;
+  // Throws kInvalid if no object may be called `name`.
+  void CheckName(const std::string& name) const;
   RestRequest Get(std::string_view path) const;
 
   const std::string name_;
   const BucketSettings settings_;
   Channel channel_;
-  std::once_flag client_made_;
-  std::shared_ptr<GoogleClient> client_;
+  std::mutex clients_mutex_;
+  std::vector<std::shared_ptr<GoogleClient>> idle_clients_;
 };
 
 // Why Cloud Storage allows no object of this name. Empty when it does.

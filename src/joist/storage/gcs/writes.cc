@@ -19,7 +19,7 @@ using Result = cloud::StatusOr<api::ObjectMetadata>;
 
 // Tells a write from another's with the same bytes.
 constexpr const char* kWriteMark = "joist_write";
-constexpr std::size_t kMaxIdleConnections = 128;
+constexpr std::size_t kMaxIdleClients = 128;
 constexpr std::chrono::seconds kPatience{60};
 
 Kind KindOf(const cloud::Status& status) {
@@ -162,19 +162,20 @@ std::optional<Object> FindCopy(Bucket& bucket, const Object& from, const std::st
 }  // namespace
 
 struct RemoteBucket::GoogleClient : api::Client {
-  explicit GoogleClient(const BucketSettings& settings) : api::Client(Options(settings)) {
+  GoogleClient(const BucketSettings& settings, const Credentials& credentials)
+      : api::Client(Options(settings, credentials)) {
     if (!settings.billing_project.empty()) {
       payer = api::UserProject(settings.billing_project);
       payer_header = api::CustomHeader("x-goog-user-project", settings.billing_project);
     }
   }
 
-  static cloud::Options Options(const BucketSettings& settings) {
+  static cloud::Options Options(const BucketSettings& settings, const Credentials& credentials) {
     const Retries& retries = settings.retries;
-    return GoogleOptions(settings.credentials)
+    return GoogleOptions(credentials)
         .set<api::RestEndpointOption>(settings.endpoint)
         .set<cloud::storage_experimental::HttpVersionOption>("1.1")
-        .set<api::ConnectionPoolSizeOption>(kMaxIdleConnections)
+        .set<api::ConnectionPoolSizeOption>(1)
         .set<api::EnableCurlSigpipeHandlerOption>(false)
         .set<api::TransferStallTimeoutOption>(kPatience)
         .set<api::RetryPolicyOption>(
@@ -184,44 +185,80 @@ struct RemoteBucket::GoogleClient : api::Client {
                 .clone());
   }
 
+  std::string token;
   api::UserProject payer;
   api::CustomHeader payer_header;  // For the one call that takes no UserProject.
 };
 
-RemoteBucket::GoogleClient& RemoteBucket::ClientFor(const std::string& name) {
+// A client for one call. Threads must not share one: it pools libcurl's two kinds of handle apart,
+// and handles that were used together share reference counts that are not atomic. These clients
+// are handed the bucket's token, or each would fetch its own.
+class RemoteBucket::ClientLoan {
+ public:
+  ClientLoan(RemoteBucket& bucket, const std::string& name) : bucket_(bucket) {
+    bucket.CheckName(name);
+    const std::string header = bucket.channel_.authorizer().Header();
+    Credentials current{Credentials::Kind::kNone};
+    if (!header.empty())
+      current = {Credentials::Kind::kToken, header.substr(header.rfind(' ') + 1)};
+    std::unique_lock lock(bucket.clients_mutex_);
+    if (!bucket.idle_clients_.empty()) {
+      client_ = std::move(bucket.idle_clients_.back());
+      bucket.idle_clients_.pop_back();
+    }
+    lock.unlock();
+    if (!client_ || client_->token != current.value) {
+      client_ = std::make_shared<GoogleClient>(bucket.settings_, current);
+      client_->token = current.value;
+    }
+  }
+  ClientLoan(const ClientLoan&) = delete;
+  ~ClientLoan() {
+    const std::scoped_lock lock(bucket_.clients_mutex_);
+    if (bucket_.idle_clients_.size() < kMaxIdleClients) {
+      bucket_.idle_clients_.push_back(std::move(client_));
+    }
+  }
+
+  GoogleClient* operator->() const { return client_.get(); }
+
+ private:
+  RemoteBucket& bucket_;
+  std::shared_ptr<GoogleClient> client_;
+};
+
+void RemoteBucket::CheckName(const std::string& name) const {
   if (const std::string_view fault = ObjectNameFault(name); !fault.empty()) {
     throw Failure(Kind::kInvalid, "write", Path(name), std::string(fault));
   }
-  std::call_once(client_made_, [&] {
-    channel_.authorizer().Header();  // The client would retry a lack of credentials for long.
-    client_ = std::make_shared<GoogleClient>(settings_);
-  });
-  return *client_;
 }
 
 Object RemoteBucket::Put(const std::string& name, std::string_view bytes,
                          const WriteOptions& options) {
-  GoogleClient& client = ClientFor(name);
+  const ClientLoan client(*this, name);
   Write write(*this, name, options);
   const std::uint32_t crc = Crc32c(bytes);
   write.Expect(crc);
-  return write.Conclude(client.InsertObject(name_, name, bytes, write.resource(),
-                                            write.precondition(), client.payer,
-                                            api::Crc32cChecksumValue(EncodeCrc32c(crc))));
+  return write.Conclude(client->InsertObject(name_, name, bytes, write.resource(),
+                                             write.precondition(), client->payer,
+                                             api::Crc32cChecksumValue(EncodeCrc32c(crc))));
 }
 
 std::unique_ptr<ResumableUpload> RemoteBucket::StartUpload(const std::string& name,
                                                            const WriteOptions& options) {
-  GoogleClient& client = ClientFor(name);
+  CheckName(name);
+  channel_.authorizer().Header();  // The client would retry a lack of credentials for long.
+  // An upload may outlast a token, so this client renews its own. The stream keeps it alive.
+  const auto client = std::make_unique<GoogleClient>(settings_, settings_.credentials);
   const Write write(*this, name, options);
   return std::make_unique<Resumable>(
-      write, client.WriteObject(name_, name, write.resource(), write.precondition(), client.payer,
-                                api::AutoFinalizeDisabled(), api::UploadBufferSize(256 * 1024)));
+      write, client->WriteObject(name_, name, write.resource(), write.precondition(), client->payer,
+                                 api::AutoFinalizeDisabled(), api::UploadBufferSize(256 * 1024)));
 }
 
 Object RemoteBucket::Compose(std::span<const Object> sources, const std::string& name,
                              const WriteOptions& options) {
-  GoogleClient& client = ClientFor(name);
+  const ClientLoan client(*this, name);
   Write write(*this, name, options);
   std::vector<api::ComposeSourceObject> parts;
   std::optional<std::uint32_t> crc = 0;
@@ -231,17 +268,17 @@ Object RemoteBucket::Compose(std::span<const Object> sources, const std::string&
                                : std::nullopt;
   }
   if (crc) write.Expect(*crc);
-  return write.Conclude(client.ComposeObject(name_, std::move(parts), name, write.resource(),
-                                             write.precondition(), client.payer),
+  return write.Conclude(client->ComposeObject(name_, std::move(parts), name, write.resource(),
+                                              write.precondition(), client->payer),
                         /*source_was_pinned=*/true);
 }
 
 Object RemoteBucket::Copy(const Object& from, const std::string& to,
                           std::optional<std::int64_t> if_generation) {
-  GoogleClient& client = ClientFor(to);
-  const Result result = client.RewriteObjectBlocking(
+  const ClientLoan client(*this, to);
+  const Result result = client->RewriteObjectBlocking(
       name_, from.name, name_, to, api::SourceGeneration(from.generation),
-      IfSet<api::IfGenerationMatch>(if_generation), client.payer);
+      IfSet<api::IfGenerationMatch>(if_generation), client->payer);
   if (result) return ToObject(*result);
   if (KindOf(result.status()) == Kind::kChanged) {
     if (auto copy = FindCopy(*this, from, to, if_generation)) return std::move(*copy);
@@ -251,10 +288,10 @@ Object RemoteBucket::Copy(const Object& from, const std::string& to,
 
 Object RemoteBucket::Move(const Object& from, const std::string& to,
                           std::optional<std::int64_t> if_generation) {
-  GoogleClient& client = ClientFor(to);
+  const ClientLoan client(*this, to);
   const Result result =
-      client.MoveObject(name_, from.name, to, api::IfSourceGenerationMatch(from.generation),
-                        IfSet<api::IfGenerationMatch>(if_generation), client.payer_header);
+      client->MoveObject(name_, from.name, to, api::IfSourceGenerationMatch(from.generation),
+                         IfSet<api::IfGenerationMatch>(if_generation), client->payer_header);
   if (result) return ToObject(*result);
   const Kind kind = KindOf(result.status());
   if (kind != Kind::kDenied && kind != Kind::kUnavailable) {
@@ -272,20 +309,20 @@ Object RemoteBucket::Move(const Object& from, const std::string& to,
 }
 
 void RemoteBucket::Delete(const std::string& name, std::optional<std::int64_t> if_generation) {
-  GoogleClient& client = ClientFor(name);
-  const cloud::Status status =
-      client.DeleteObject(name_, name, IfSet<api::IfGenerationMatch>(if_generation), client.payer);
+  const ClientLoan client(*this, name);
+  const cloud::Status status = client->DeleteObject(
+      name_, name, IfSet<api::IfGenerationMatch>(if_generation), client->payer);
   if (status.ok() || KindOf(status) == Kind::kNotFound) return;
   if (KindOf(status) == Kind::kChanged && !Stat(name)) return;
   throw FailureOf(status, "delete", Path(name));
 }
 
 Object RemoteBucket::Patch(const Object& object, const Metadata& metadata) {
-  GoogleClient& client = ClientFor(object.name);
+  const ClientLoan client(*this, object.name);
   api::ObjectMetadataPatchBuilder patch;
   for (const auto& [key, value] : metadata) patch.SetMetadata(key, value);
-  const Result result = client.PatchObject(name_, object.name, patch,
-                                           api::IfGenerationMatch(object.generation), client.payer);
+  const Result result = client->PatchObject(
+      name_, object.name, patch, api::IfGenerationMatch(object.generation), client->payer);
   if (result) return ToObject(*result);
   throw FailureOf(result.status(), "update", Path(object.name), true);
 }
