@@ -54,7 +54,7 @@ class Bench:
         used = "{:.2f} / {:.2f}".format(*cpu)
         self.rows.append([title, seconds, used, f"{ratio:.2f}x", verdict, peak, f"{proxy_cpu:.2f}"])
 
-    def images(self, rows: int, output_format: str, target: float | None = None) -> None:
+    def images(self, rows: int, output_format: str) -> None:
         """Every row has a file and an object of its own."""
         photos = sorted(PHOTOS.rglob("*.jpg"))
         if not photos:
@@ -71,7 +71,7 @@ class Bench:
             flags = ["--output", output, "--format", output_format, "--max-rejected", "0"]
             return measure([BUILD / "joist", "images", f"{root}/rows.jsonl", *flags], self.gcs.env)
 
-        self.compare(f"{rows:,} photos to {output_format}", job, target)
+        self.compare(f"{rows:,} photos to {output_format}", job, CPU_TARGET)
 
     def words(self, megabytes: int) -> None:
         rng = random.Random(1)
@@ -97,8 +97,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Emulator(in_memory=True) as gcs:
         gcs.configure(delay=0.02, bandwidth=100e6)
         bench = Bench(gcs, Path(folder), options.runs)
-        bench.images(options.rows, "avro", CPU_TARGET)
-        bench.images(options.rows // 10, "avro", CPU_TARGET)
+        bench.images(options.rows, "avro")
+        bench.images(options.rows // 10, "avro")
         bench.images(options.rows // 2, "files")
         bench.words(options.megabytes)
     print(f"On {machine()}. Medians of {options.runs} runs; each pair is local / bucket.\n")

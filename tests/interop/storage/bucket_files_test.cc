@@ -109,6 +109,13 @@ TEST_F(BucketFilesTest, MarkersAndUnreachableNamesAreNotFiles) {
   EXPECT_TRUE(files_.Stat(At("d/empty")).value().is_folder);
 }
 
+TEST_F(BucketFilesTest, OneListingAnswersForEveryMatch) {
+  for (int i = 0; i < 30; ++i) Put(At(Formatted("d/{}.csv", i)));
+  ResetCounters();
+  EXPECT_EQ(Match(At("d/*.csv")).size(), 30);
+  EXPECT_EQ(Counted("stat") + Counted("list"), 3);  // Two ask whether that is a name after all.
+}
+
 TEST_F(BucketFilesTest, RemovingAFileSparesAFolderOfTheSameName) {
   for (const char* name : {"a", "a/b"}) Put(At(name));
   files_.Remove(At("a"));

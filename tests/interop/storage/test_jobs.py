@@ -102,6 +102,17 @@ def test_manifests_come_from_globs_and_folders_in_any_format(gcs, run):
         assert (ids(done), done.rejected) == ([1, 2, 3, 4, 5], [])
 
 
+def test_the_unused_columns_of_a_parquet_manifest_are_not_downloaded(gcs, run):
+    rng = random.Random(1)
+    columns = {"embedding": [rng.randbytes(100_000) for _ in range(300)], "url": ["a.jpg"] * 300}
+    table = io.BytesIO()
+    pq.write_table(pa.table(columns), table)
+    gcs.put("set/a.jpg", PICTURE)
+    gcs.put("set/m.parquet", table.getvalue())
+    assert run(manifest="gs://bucket/set/m.parquet").summary["written"] == 300
+    assert gcs.state()["bytes_sent"] < 1.5 * table.tell()  # Once through, for its checksum.
+
+
 def test_images_outside_the_roots_are_never_requested(gcs, run, tmp_path):
     gcs.create_bucket("other")
     gcs.put("x/secret.jpg", PICTURE, bucket="other")
@@ -198,6 +209,27 @@ def test_a_kill_at_each_step_of_a_commit_is_resumed(gcs, run, format, action, op
     assert (done.status, done.summary["written"], len(done.rejected)) == (0, 7, 1)
     assert any(entry["name"] == "set/b.jpg" for entry in gcs.state()["log"]) == redone
     assert (inspect(gcs, done.output)["problems"], leftovers(gcs)) == ([], [])
+
+
+@pytest.mark.parametrize("format", ["avro", "files"])
+def test_a_shard_whose_rename_failed_gets_its_name_before_the_summary(gcs, run, format):
+    put_manifest(gcs, ["a.jpg"] * 60)
+    gcs.inject(403, "move", "part-00001")  # So the bundle is run again, and loses to its receipt.
+    done = run("--shard-rows", 30, "--format", format)
+    assert (done.status, gcs.state()["hits"], inspect(gcs)["problems"]) == (0, [1], [])
+
+
+def test_a_killed_runs_receipt_that_arrives_late_is_not_taken_for_a_shard(gcs, run):
+    put_manifest(gcs, ["a.jpg"] * 60)
+    run("--shard-rows", 30)
+    late = gcs.get("out/_joist/00001.receipt")
+    gcs.inject("hold", "insert", r"00001\.receipt")
+    with start(gcs, "--shard-rows", 30, "--overwrite") as second:
+        gcs.wait_until_held()
+        gcs.put("out/_joist/00001.receipt", late)
+        gcs.heal()
+    assert (second.returncode, gcs.stat("out/_summary.json")) == (1, None)
+    assert ids(run("--shard-rows", 30)) == list(range(1, 61))
 
 
 def test_a_kill_while_overwriting_leaves_no_shard_that_looks_whole(gcs, run):
@@ -298,3 +330,24 @@ def test_an_object_replaced_between_its_pieces_fails_the_job(gcs, text):
         gcs.heal()
         assert "replaced or deleted" in job.stderr.read()
     assert (job.returncode, gcs.names()) == (1, ["text"])
+
+
+@pytest.mark.parametrize("format", ["Csv", "Json", "Avro", "Parquet"])
+def test_a_yaml_pipeline_in_a_bucket_writes_and_reads_each_format_there(gcs, format):
+    rows = [{"n": n, "text": f"ü, {n}"} for n in range(5000)]
+    gcs.put("rows.json", "".join(json.dumps(row) + "\n" for row in rows))
+    gcs.configure(page_size=2, empty_pages=True)
+    middle = f"middle/rows.{format.lower()}"
+    for source, pattern, sink, prefix in [
+        ("Json", "rows.json", format, middle),
+        (format, "middle/*", "Json", "out/rows.json"),
+    ]:
+        steps = [
+            {"type": f"ReadFrom{source}", "config": {"path": gcs.path(pattern)}},
+            {"type": f"WriteTo{sink}", "config": {"path": gcs.path(prefix)}},
+        ]
+        gcs.put("job.yaml", json.dumps({"pipeline": {"type": "chain", "transforms": steps}}))
+        done = joist("run", gcs.path("job.yaml"), env=gcs.env)
+        assert done.returncode == 0, done.stderr
+    lines = b"".join(map(gcs.get, gcs.names("out/"))).splitlines()
+    assert sorted(map(json.loads, lines), key=lambda row: row["n"]) == rows

@@ -12,7 +12,7 @@ namespace joist::dataset {
 
 // Hands all of a file to `visit`, a piece at a time.
 template <typename Visit>
-void ForEachBlock(const std::string& path, Visit visit) {
+void ForEachBlock(const std::string& path, const Visit& visit) {
   const auto file = storage::FileSystemFor(path).Open(path);
   file->Expect(0, file->size());
   std::string block(std::min(file->size(), kMiB), '\0');

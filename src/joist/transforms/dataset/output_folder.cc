@@ -62,7 +62,7 @@ OutputFolder::OutputFolder(Layout layout, const JobRecord& job, bool overwrite)
   files_.MakeFolders(layout_.scratch());
 
   std::vector<Receipt> receipts = ReadReceipts(layout_);
-  ForEach(receipts, [&](std::size_t i) { FinishRename(layout_, receipts[i]); });
+  FinishRenames(layout_, receipts);
   const bool start_again = overwrite || MustStartAgain(job, receipts);
   RefuseStrangers(receipts);
   if (start_again) {

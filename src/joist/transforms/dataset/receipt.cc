@@ -1,13 +1,32 @@
 #include "joist/transforms/dataset/receipt.h"
 
 #include <algorithm>
+#include <set>
 
 #include "joist/base/error.h"
 #include "joist/storage/file_system.h"
 #include "joist/storage/parallel.h"
+#include "joist/storage/path.h"
 #include "joist/transforms/dataset/stored_json.h"
 
 namespace joist::dataset {
+namespace {
+
+void Rename(const Layout& layout, const Receipt& receipt) {
+  if (receipt.name.empty()) return;
+  storage::FileSystemFor(layout.folder())
+      .Rename(layout.AttemptData(receipt.shard, receipt.attempt), layout.Path(receipt.name));
+}
+
+std::set<std::string> NamesIn(const std::string& folder) {
+  std::set<std::string> names;
+  for (const storage::FileInfo& file : storage::FileSystemFor(folder).List(folder)) {
+    names.insert(storage::BaseName(file.path));
+  }
+  return names;
+}
+
+}  // namespace
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Receipt, shard, round, last, attempt, name, bytes, sha256,
                                    written, filtered, rejected, retryable, step_nanos,
@@ -18,14 +37,26 @@ bool Commit(const Layout& layout, const Receipt& receipt) {
   to_json(document, receipt);
   storage::FileSystem& files = storage::FileSystemFor(layout.folder());
   if (!files.PublishIfAbsent(layout.Receipt(receipt.shard), JsonText(document))) return false;
-  FinishRename(layout, receipt);
+  Rename(layout, receipt);
   return true;
 }
 
-void FinishRename(const Layout& layout, const Receipt& receipt) {
-  storage::FileSystem& files = storage::FileSystemFor(layout.folder());
-  const std::string data = layout.AttemptData(receipt.shard, receipt.attempt);
-  if (!receipt.name.empty() && files.Stat(data)) files.Rename(data, layout.Path(receipt.name));
+void FinishRenames(const Layout& layout, const std::vector<Receipt>& receipts) {
+  if (receipts.empty()) return;
+  const std::set<std::string> journal = NamesIn(layout.journal());
+  storage::InParallel(receipts.size(), storage::CallsAtOnce(layout.folder()), [&](std::size_t i) {
+    const std::string data = layout.AttemptData(receipts[i].shard, receipts[i].attempt);
+    if (journal.contains(storage::BaseName(data))) Rename(layout, receipts[i]);
+  });
+}
+
+void RequireShards(const Layout& layout, const std::vector<Receipt>& receipts) {
+  const std::set<std::string> present = NamesIn(layout.folder());
+  for (const Receipt& receipt : receipts) {
+    if (receipt.name.empty() || present.contains(receipt.name)) continue;
+    throw Error(layout.Path(receipt.name) + " has a receipt, but is missing",
+                {.help = "run the same command again"});
+  }
 }
 
 std::vector<Receipt> ReadReceipts(const Layout& layout) {

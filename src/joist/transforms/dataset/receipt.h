@@ -36,8 +36,12 @@ struct Receipt {
 // nothing, when another attempt came first.
 bool Commit(const Layout& layout, const Receipt& receipt);
 
-// Gives a committed attempt's data its final name, if that was cut short.
-void FinishRename(const Layout& layout, const Receipt& receipt);
+// Gives committed attempts' data their final names, where that was cut short.
+void FinishRenames(const Layout& layout, const std::vector<Receipt>& receipts);
+
+// Throws Error if a receipt's shard is not in the folder. That happens when a killed run's receipt
+// arrives after the next run has swept its data away.
+void RequireShards(const Layout& layout, const std::vector<Receipt>& receipts);
 
 // In the order of their shards.
 std::vector<Receipt> ReadReceipts(const Layout& layout);

@@ -126,6 +126,9 @@ void Summarize(const Layout& layout, double max_rejected) {
     throw Error("a shard of " + layout.folder() + " has no receipt",
                 {.help = "run the same command again"});
   }
+  // An attempt may have failed after its receipt, and then its retry has lost to that receipt.
+  FinishRenames(layout, receipts);
+  RequireShards(layout, receipts);
   Summary summary = Count(receipts);
   AccessAdvice refused;
   const Examples examples = WriteRejected(layout, receipts, refused);
