@@ -15,9 +15,11 @@
 #include "joist/base/format.h"
 #include "joist/base/log.h"
 #include "joist/portable/artifacts.h"
+#include "joist/portable/flink_jobs.h"
 #include "joist/portable/monitoring.h"
 #include "joist/portable/translate.h"
 #include "joist/portable/worker_pool.h"
+#include "joist/storage/unique_name.h"
 
 namespace joist::portable {
 namespace {
@@ -44,8 +46,9 @@ job_pb::PrepareJobRequest MakeRequest(const Pipeline& pipeline, const WorkerEnvi
   job_pb::PrepareJobRequest request;
   Translate(pipeline, workers, *request.mutable_pipeline());
   PipelineOptions options = pipeline.options();
-  request.set_job_name(
-      options.Get("job_name", std::filesystem::path(ThisProgram()).filename().string()));
+  request.set_job_name(options.Get(
+      "job_name",
+      std::filesystem::path(ThisProgram()).filename().string() + "-" + storage::UniqueName()));
   options.Set("job_name", request.job_name());
   if (std::ranges::any_of(pipeline.graph().steps, &Step::unbounded)) {
     options.Set("streaming", "true");
@@ -218,10 +221,12 @@ class JobClient final : public Runner {
       throw Error("no job service answers at " + service.endpoint,
                   {.help = "start one there, or correct --job_endpoint"});
     }
+    const FlinkJobs on_flink(pipeline_.options(), request.job_name());
     RemoteJob job(channel, Submit(channel, request, check));
     Follow(job, tick);
     Publish(job.ReadMetrics());
     if (job.state() == State::DONE || job.state() == State::DRAINED) return;
+    if (job.state() == State::CANCELLED) on_flink.CancelOwn();
     if (cancelled_) throw Cancelled();
     job.ThrowFailure(service.log);
   }

@@ -7,6 +7,7 @@ class MessageLite;
 class Struct;
 }  // namespace google::protobuf
 
+// NOLINTBEGIN(bugprone-forward-declaration-namespace): Joist has some of the same names.
 namespace org::apache::beam::model {
 namespace pipeline::v1 {
 class Components;
@@ -27,6 +28,7 @@ class ExpansionRequest;
 class ExpansionResponse;
 }  // namespace expansion::v1
 }  // namespace org::apache::beam::model
+// NOLINTEND(bugprone-forward-declaration-namespace)
 
 namespace joist::portable {
 

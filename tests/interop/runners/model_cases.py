@@ -112,12 +112,12 @@ class Outcome:
 class Launched:
     """The suite's program, running."""
 
-    def __init__(self, folder, cases, *flags):
+    def __init__(self, folder, cases, *flags, env=None):
         self.output, self.log = folder / "lines", folder / "stderr"
         self.output.touch()
         with self.log.open("w") as log:
             command = [SUITE, "--cases", cases, "--output", self.output, *flags]
-            self.process = subprocess.Popen(command, stderr=log)
+            self.process = subprocess.Popen(command, stderr=log, env=env)
 
     def await_text(self, text):
         def seen():

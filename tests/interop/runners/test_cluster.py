@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ import runners
 from cluster import FlinkCluster
 from emulator import wait_until
 from harness import BUILD, JOIST, Run, run_images, write_jsonl
+from model_cases import Launched
 from servers import Site, picture, reply
 
 pytestmark = pytest.mark.skipif("flink" not in runners.available(), reason="no Flink environment")
@@ -22,11 +24,15 @@ def cluster(tmp_path_factory):
         yield started
 
 
-def run_on(cluster, *command):
+def flags_and_env(cluster):
     home = runners.prefix("flink")
     flags = ["--runner=FlinkRunner", f"--flink_master={cluster.master}"]
     flags += ["--environment_type=PROCESS", f"--flink_job_server_jar={home}/job-server"]
-    env = os.environ | {"JAVA_HOME": f"{home}/lib/jvm"}
+    return flags, os.environ | {"JAVA_HOME": f"{home}/lib/jvm"}
+
+
+def run_on(cluster, *command):
+    flags, env = flags_and_env(cluster)
     subprocess.run([*command, *flags], env=env, check=True, timeout=600)
 
 
@@ -54,6 +60,20 @@ def test_word_count_is_shared_out_and_equals_the_embedded_runners(cluster, tmp_p
     assert counts("remote") == counts("local")
     read = rows_read_by_task_manager(cluster, "Split,")
     assert len(read) == 2 and all(read.values())
+
+
+def test_an_interrupt_cancels_the_job_on_the_cluster(cluster, tmp_path):
+    flags, env = flags_and_env(cluster)
+    launched = Launched(tmp_path, "stuck", "--job_name=interrupted", *flags, env=env)
+    launched.await_text("stuck: started")
+    launched.process.send_signal(signal.SIGINT)
+    assert launched.finish().status == 130
+
+    def states():
+        jobs = cluster.get("jobs/overview")["jobs"]
+        return [job["state"] for job in jobs if job["name"] == "interrupted"]
+
+    wait_until(lambda: states() == ["CANCELED"], 300)
 
 
 ROWS = 240

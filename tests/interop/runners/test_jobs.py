@@ -6,11 +6,13 @@ import json
 import re
 import signal
 import subprocess
+from collections import Counter
+from pathlib import Path
 
 import pytest
 import runners
 from harness import BUILD, JOIST, joist, run_images, write_jsonl
-from model_cases import SUITE, Launched, on, run
+from model_cases import SUITE, Launched, on, run, wait_until
 from PIL import Image
 from servers import Site, picture, reply
 
@@ -93,6 +95,47 @@ def test_word_count_reads_and_writes_relative_paths(python, pool, tmp_path):
     subprocess.run(command, cwd=tmp_path, check=True, timeout=120)
     lines = [line for file in (tmp_path / "out").iterdir() for line in file.open()]
     assert sorted(lines) == ["be: 2\n", "not: 1\n", "or: 1\n", "to: 2\n"]
+
+
+def test_yaml_gives_the_embedded_runners_files(job_endpoint, elsewhere, tmp_path):
+    rows = (f"u{n % 3},{n % 97},{n % 7},{n}\n" for n in range(150))
+    (tmp_path / "sales.csv").write_text("user,price,quantity,time\n" + "".join(rows))
+
+    def lines_by_shard_set(name, *flags):
+        variables = json.dumps({"folder": str(tmp_path), "out": str(tmp_path / name)})
+        pipeline = Path(__file__).with_name("sales.yaml")
+        done = joist("run", pipeline, "--jinja-variables", variables, *flags)
+        assert done.returncode == 0, done.stderr
+        return sorted(
+            (re.sub(r"-\d{5}-of-\d{5}", "", file.name), line)
+            for file in (tmp_path / name).glob("*-of-*")
+            for line in file.read_text().splitlines()
+        )
+
+    here = lines_by_shard_set("here")
+    assert len(here) == 22 + 4 + 3 + 9
+    assert lines_by_shard_set("there", *on(job_endpoint), *elsewhere) == here
+
+
+@pytest.mark.parametrize("name", [n for n in runners.available() if n in ("prism", "flink")])
+def test_a_stream_of_files_is_counted_while_it_runs(name, endpoint_of, tmp_path):
+    def counts():
+        lines = (line for file in tmp_path.glob("out-*") for line in file.read_text().splitlines())
+        return Counter(word for line in lines for word in [line[0]] * int(line[3:]))
+
+    (tmp_path / "in").mkdir()
+    flags = ["--input=in", "--output=out", "--window-seconds=1", *on(endpoint_of(name))]
+    with subprocess.Popen([BUILD / "examples/streaming_count", *flags], cwd=tmp_path) as job:
+        try:
+            for file, expected in (("first", {"a": 2, "b": 1}), ("second", {"a": 4, "b": 2})):
+                (tmp_path / "in" / file).write_text("a\nb\na\n")
+                wait_until(lambda e=expected: counts() == e or job.poll() is not None)
+                assert counts() == expected
+        finally:
+            # The first asks for a drain, and the second cancels.
+            job.send_signal(signal.SIGINT)
+            job.send_signal(signal.SIGTERM)
+    assert job.returncode == 130
 
 
 @contextlib.contextmanager

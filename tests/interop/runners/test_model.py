@@ -1,4 +1,4 @@
-"""One suite on every runner. The matrix in docs/runners.md says what must pass, and what must not."""
+"""One suite on every runner. The matrix in docs/runners.md says what must pass or fail."""
 
 import functools
 import re

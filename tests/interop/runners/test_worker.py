@@ -1,4 +1,4 @@
-"""The parts of the Fn API that runners use rarely, asked for by Beam Python's runner at our word."""
+"""The parts of the Fn API that runners use rarely, which Beam Python's is made to ask for."""
 
 import contextlib
 import logging

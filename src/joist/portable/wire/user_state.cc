@@ -32,6 +32,11 @@ std::string CellOfTimer(Timer::Domain domain, std::string_view tag) {
   return std::string(1, static_cast<char>(domain)).append(tag);
 }
 
+auto& Selected(auto* entry) {
+  if (entry == nullptr) throw UsageError("state can be used only for an element or a timer");
+  return *entry;
+}
+
 }  // namespace
 
 UserState::UserState(const Step& step, std::string transform, RunnerState& runner,
@@ -74,7 +79,7 @@ std::string_view UserState::Read(std::string_view cell) {
 }
 
 void UserState::Append(std::string_view cell, std::string_view bytes) {
-  Bag& bag = selected_->bags[BagOf(cell)];
+  Bag& bag = Selected(selected_).bags[BagOf(cell)];
   if (bag.loaded) bag.cells[std::string(cell)] += bytes;
   if (!bag.rewrite) AddRecord(cell, bytes, bag.added);
   cached_bytes_ += 2 * bytes.size();
@@ -86,7 +91,7 @@ void UserState::Clear(std::string_view cell) {
 }
 
 void UserState::SetTimer(Timer timer) {
-  exec::CheckTimer(timer, windowing_.Expiry(selected_->window));
+  exec::CheckTimer(timer, windowing_.Expiry(Selected(selected_).window));
   ClearTimer(timer.tag, timer.domain);
   Bag& bag = LoadTimers();
   bag.cells[CellOfTimer(timer.domain, timer.tag)] =
@@ -156,7 +161,7 @@ StateAddress UserState::AddressOf(const Entry& entry, std::size_t bag) const {
 }
 
 UserState::Bag& UserState::Load(std::size_t number) {
-  Bag& bag = selected_->bags[number];
+  Bag& bag = Selected(selected_).bags[number];
   if (std::exchange(bag.loaded, true)) return bag;
   std::string records;
   runner_.Get(AddressOf(*selected_, number), [&](std::string_view page) { records += page; });
@@ -171,7 +176,7 @@ UserState::Bag& UserState::Load(std::size_t number) {
 }
 
 UserState::Bag& UserState::LoadTimers() {
-  const bool loaded = selected_->bags[kTimerBag].loaded;
+  const bool loaded = Selected(selected_).bags[kTimerBag].loaded;
   Bag& bag = Load(kTimerBag);
   if (loaded) return bag;
   for (const auto& [cell, times] : bag.cells) {

@@ -96,6 +96,8 @@ void BundleRunner::Reset(const std::string& instruction) {
 BundleRunner::Outcome BundleRunner::Run() {
   instance_->StartBundle();
   ReadInput();
+  // So that no key is left selected for FinishBundle to change.
+  for (const auto& stateful : stateful_) stateful->state->Commit();
   instance_->FinishBundle();
   EndOutputs();
   for (SideCache& cache : unbounded_sides_) cache.Clear();

@@ -1,0 +1,1 @@
+joist_test(portable joist_portable joist_core)
