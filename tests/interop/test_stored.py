@@ -8,7 +8,7 @@ from harness import ROOT, joist, run_images
 FLAGS = ["--size", 8, "--shard-rows", 2]
 
 
-@pytest.fixture(params=sorted((ROOT / "tests/stored").iterdir()), ids=lambda path: path.name)
+@pytest.fixture(params=sorted(ROOT.glob("tests/stored/[0-9]*")), ids=lambda path: path.name)
 def stored(request, tmp_path):
     folder = shutil.copytree(request.param, tmp_path / "data")
     job = folder / "dataset/_joist/job"

@@ -80,7 +80,7 @@ EXPECTED = {
         'window ("a", [2, 3]) [2000,4000) t=3999 on-time#0',
         'window ("a", [4]) [4000,6000) t=5999 on-time#0',
     ],
-    "clock-timers": ["fired remind"],
+    "clock-timers": ["fired remind", "stopped by the timer"],
 }
 
 

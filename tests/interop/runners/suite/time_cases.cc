@@ -125,7 +125,7 @@ void UnboundedCase(Pipeline& p) {
 
 struct RemindFn {
   static void Process(const Pair& pair, State& state) {
-    if (pair.value == 0) state.SetProcessingTimer("remind", Millis(30));
+    if (pair.value == 0) state.SetProcessingTimer("remind", Seconds(3));
   }
   void OnTimer(const std::string&, const Timer& timer) const {
     note("fired " + timer.tag);
@@ -136,10 +136,16 @@ struct RemindFn {
   std::string flag;
 };
 
-// The stream goes on until the timer has fired.
+// The stream goes on until the timer has fired. Some runners ignore the delay of a Resume, so it
+// keeps its own pace, and gives up after no less than 40 seconds.
 void ClockCase(Pipeline& p) {
   const std::string flag = p.option("output") + ".fired";
-  const auto stop = [flag](int number) { return number == 300 || access(flag.c_str(), F_OK) == 0; };
+  const auto stop = [flag, note = Notes(p)](int number) {
+    usleep(100'000);
+    const bool fired = access(flag.c_str(), F_OK) == 0;
+    if (fired) note("stopped by the timer");
+    return fired || number == 400;
+  };
   p | Impulse() | ParDo(CountUpFn{stop}) | ParDo(RemindFn{Notes(p), flag});
 }
 
