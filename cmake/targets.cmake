@@ -39,6 +39,8 @@ function(joist_program name)
   endif()
 endfunction()
 
+add_custom_target(unit_tests)
+
 # joist_test(NAME target...)
 # Builds this folder's sources as the GoogleTest program tests/NAME_test.
 function(joist_test name)
@@ -48,6 +50,7 @@ function(joist_test name)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR})
   # Tests compile three times faster unoptimised; the libraries that they call stay optimised.
   target_compile_options(${name}_test PRIVATE -O0)
+  add_dependencies(unit_tests ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "RC_PARAMS=seed=1")
   if(DEFINED ENV{CI})
