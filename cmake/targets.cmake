@@ -40,13 +40,15 @@ function(joist_program name)
 endfunction()
 
 add_custom_target(unit_tests)
+add_library(sanitized_abseil OBJECT ${PROJECT_SOURCE_DIR}/tests/sanitized_abseil.cc)
+target_include_directories(sanitized_abseil SYSTEM PRIVATE ${CMAKE_PREFIX_PATH}/include)
 
 # joist_test(NAME target...)
 # Builds this folder's sources as the GoogleTest program tests/NAME_test.
 function(joist_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
   joist_program(${name}_test SOURCES ${sources} FOLDER tests
-    USES ${ARGN} GTest::gmock GTest::gtest_main rapidcheck)
+    USES ${ARGN} GTest::gmock GTest::gtest_main rapidcheck sanitized_abseil)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR})
   # Tests compile three times faster unoptimised; the libraries that they call stay optimised.
   target_compile_options(${name}_test PRIVATE -O0)
