@@ -9,7 +9,6 @@ import struct
 import subprocess
 import threading
 import time
-from collections import Counter
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -153,22 +152,41 @@ def make_certificate(path, names):
 
 
 class NameServer(Serving, socketserver.UDPServer):
-    """Resolves site*.test to 127.0.0.1, never answers for slow*.test, and knows no other name."""
+    """Resolves site*.test to 127.0.0.1, never answers for slow*.test, and knows no other name.
+
+    For site-late.test the IPv4 answer takes 50 ms, and the IPv6 one never comes.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 53), None)
-        self.lookups = Counter()
+        self.unanswered = 0  # Of the late lookups.
+        self.most_unanswered = 0
+        self.counting = threading.Lock()
 
     def finish_request(self, request, client_address):
         query, udp = request
         end = query.index(0, 12) + 5
         label = query[13 : 13 + query[12]].decode()
         wants_ipv4 = query[end - 4 : end - 2] == b"\0\1"
-        self.lookups[label] += wants_ipv4
-        if label.startswith("slow"):
+        late = label == "site-late"
+        if label.startswith("slow") or (late and not wants_ipv4):
             return
         known = label.startswith("site")
         header = struct.pack(">5H", 0x8180 if known else 0x8183, 1, known and wants_ipv4, 0, 0)
         record = struct.pack(">3HIH4B", 0xC00C, 1, 1, 60, 4, 127, 0, 0, 1)
         answer = record if known and wants_ipv4 else b""
-        udp.sendto(query[:2] + header + query[12:end] + answer, client_address)
+        reply = query[:2] + header + query[12:end] + answer
+        if late:
+            self.count(+1)
+            threading.Timer(0.05, self.answer_late, (udp, reply, client_address)).start()
+        else:
+            udp.sendto(reply, client_address)
+
+    def answer_late(self, udp, reply, client_address):
+        self.count(-1)
+        udp.sendto(reply, client_address)
+
+    def count(self, change):
+        with self.counting:
+            self.unanswered += change
+            self.most_unanswered = max(self.most_unanswered, self.unanswered)

@@ -427,13 +427,18 @@ def resolving(names, job, tmp_path):
     return resolving
 
 
-def test_slow_lookups_stall_neither_other_hosts_nor_the_end(site, names, resolving):
+def test_slow_lookups_stall_neither_other_hosts_nor_the_end(site, resolving):
     slow = {f"slow{number}": site.url("/a", f"slow{number}.test") for number in range(100)}
     good = numbered(site.url("/", "site.test"), 50)
     unknown = {"unknown": site.url("/a", "unknown.test")}
     result = resolving(slow | good | unknown, PRIVATE, "--timeout", "2", *NO_RETRIES)
     assert result == every(slow, "timeout") | every(good, "ok") | every(unknown, "dns")
-    assert names.lookups["site"] == 1
+
+
+def test_a_name_is_looked_up_by_one_request_at_a_time(site, names, resolving):
+    urls = numbered(site.url("/", "site-late.test"), 50)
+    assert resolving(urls, PRIVATE, *NO_RETRIES) == every(urls, "ok")
+    assert names.most_unanswered == 1
 
 
 def test_name_is_judged_by_its_address(site, resolving):

@@ -19,7 +19,7 @@ class HostQueuesTest : public testing::Test {
     std::string names;
     while (const auto turn = queues_.Take(start_ + elapsed)) {
       names += turn->request.url + " ";
-      queues_.MarkResolved(turn->host);
+      queues_.EndLookup(turn->host, /*resolved=*/true);
     }
     return names;
   }
@@ -35,11 +35,15 @@ TEST_F(HostQueuesTest, HostsTakeTurnsUnderTheirCap) {
   EXPECT_EQ(TakeAll(), "a3 ");
 }
 
-TEST_F(HostQueuesTest, NewHostIsLookedUpByOneRequest) {
-  Add({"a1", "a2"});
+TEST_F(HostQueuesTest, OneRequestAtATimeLooksAHostUpUntilThatFails) {
+  Add({"a1", "a2", "a3", "a4"});
+  for (const bool resolved : {true, false}) {
+    EXPECT_TRUE(queues_.Take(start_));
+    EXPECT_FALSE(queues_.Take(start_));
+    queues_.EndLookup("a", resolved);
+    queues_.Release("a");
+  }
   EXPECT_TRUE(queues_.Take(start_));
-  EXPECT_FALSE(queues_.Take(start_));
-  queues_.MarkResolved("a");
   EXPECT_TRUE(queues_.Take(start_));
 }
 

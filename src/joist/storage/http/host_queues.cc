@@ -45,6 +45,7 @@ std::optional<HostQueues::Turn> HostQueues::Take(Clock::time_point now) {
       turn = Turn{entry.first, std::move(host.queue.front()), host.vetted};
       host.queue.pop_front();
       ++host.running;
+      ++host.looking_up;
     }
     Review(entry);
   }
@@ -52,13 +53,15 @@ std::optional<HostQueues::Turn> HostQueues::Take(Clock::time_point now) {
 }
 
 void HostQueues::Release(const std::string& host) {
-  --Find(host).second.running;
-  MarkResolved(host);
+  Entry& entry = Find(host);
+  --entry.second.running;
+  Review(entry);
 }
 
-void HostQueues::MarkResolved(const std::string& host) {
+void HostQueues::EndLookup(const std::string& host, bool resolved) {
   Entry& entry = Find(host);
-  entry.second.resolved = true;
+  --entry.second.looking_up;
+  entry.second.lookup_failed = !resolved;
   Review(entry);
 }
 
@@ -77,8 +80,8 @@ Clock::time_point HostQueues::NextTurn() const {
 }
 
 bool HostQueues::CanStart(const Host& host) const {
-  return !host.queue.empty() && !host.paused_until &&
-         host.running < (host.resolved ? per_host_ : 1);
+  return !host.queue.empty() && !host.paused_until && host.running < per_host_ &&
+         (host.looking_up == 0 || host.lookup_failed);
 }
 
 void HostQueues::Review(Entry& entry) {

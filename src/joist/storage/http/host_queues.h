@@ -36,8 +36,11 @@ class HostQueues {
 
   // These four take a host for which a place is held.
   void Release(const std::string& host);
-  // Until this or Release(), a new host runs one request, so that its name is looked up once.
-  void MarkResolved(const std::string& host);
+  // Call it once for each turn, when the request has an address or has ended without one. Until
+  // then the host's next request waits, and so finds the name in libcurl's cache. The first answer
+  // alone does not fill that cache: it needs both IPv4's and IPv6's. After a failure nothing waits,
+  // or each request would sit out the same timeout in turn.
+  void EndLookup(const std::string& host, bool resolved);
   void MarkVetted(const std::string& host);
   void Pause(const std::string& host, Clock::time_point until);
 
@@ -50,7 +53,8 @@ class HostQueues {
     std::list<Request> queue;  // An empty deque would cost 600 bytes a host.
     std::optional<Clock::time_point> paused_until;
     int running = 0;
-    bool resolved = false;
+    int looking_up = 0;
+    bool lookup_failed = false;
     bool vetted = false;
     bool in_line = false;
   };

@@ -118,6 +118,7 @@ Outcome Transfer::Conclude(CURLcode code) {
 
 HostQueues::Turn Transfer::End() {
   HostQueues::Turn turn = std::move(exchange_->turn);
+  if (exchange_->stage == Stage::kResolving) context_.hosts.EndLookup(turn.host, /*resolved=*/false);
   if (!exchange_->vetting) {
     turn.request.spent = exchange_->held_since.value_or(Clock::now()) - exchange_->started;
   }
@@ -192,7 +193,7 @@ std::size_t Transfer::OnData(char* data, std::size_t, std::size_t size, void* se
 
 void Transfer::Reach(Stage stage) {
   if (std::exchange(exchange_->stage, stage) == Stage::kResolving) {
-    context_.hosts.MarkResolved(exchange_->turn.host);
+    context_.hosts.EndLookup(exchange_->turn.host, /*resolved=*/true);
   }
 }
 
