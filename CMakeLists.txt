@@ -11,6 +11,7 @@ set(JOIST_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,undefi
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/links.cmake)
+include(cmake/modules.cmake)
 include(cmake/targets.cmake)
 
 # Lowest layer first: a folder may use only those before it.
@@ -19,9 +20,7 @@ foreach(folder
     transforms/core transforms/io transforms/text transforms/image transforms/dataset
     transforms/rows transforms/ml transforms/components
     yaml dataflow launch cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/joist/${folder}/CMakeLists.txt)
-    add_subdirectory(src/joist/${folder})
-  endif()
+  add_subdirectory(src/joist/${folder})
 endforeach()
 
 include(cmake/install.cmake)

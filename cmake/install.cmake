@@ -4,6 +4,7 @@ get_property(archives GLOBAL PROPERTY JOIST_ARCHIVES)
 get_property(shared GLOBAL PROPERTY JOIST_SHARED_LIBRARIES)
 list(REMOVE_DUPLICATES archives)
 list(REMOVE_DUPLICATES shared)
+list(TRANSFORM shared REPLACE ".*/" "")
 add_custom_target(sdk DEPENDS ${archives})
 list(JOIN shared "\n" lines)
 file(WRITE ${PROJECT_BINARY_DIR}/shared_libraries.txt "${lines}\n")
@@ -12,9 +13,13 @@ include(CMakePackageConfigHelpers)
 configure_file(cmake/joistConfig.cmake.in joistConfig.cmake @ONLY)
 write_basic_package_version_file(joistConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 
-set_target_properties(joist PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+# One search path serves the build folder and the package. To change it when installing, CMake would
+# pad it with an empty entry, which makes a program look for libraries in the current folder.
+get_target_property(modules joist JOIST_MODULES)
+set_target_properties(joist ${modules} PROPERTIES
+  INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/lib" BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS joist DESTINATION bin)
-install(TARGETS ${archives} DESTINATION lib)
+install(TARGETS ${archives} ${modules} DESTINATION lib)
 install(DIRECTORY src/joist DESTINATION include FILES_MATCHING PATTERN *.h PATTERN cli EXCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/joistConfig.cmake ${PROJECT_BINARY_DIR}/joistConfigVersion.cmake
   DESTINATION lib/cmake/joist)

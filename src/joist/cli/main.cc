@@ -10,8 +10,8 @@
 #include "joist/cli/commands.h"
 #include "joist/cli/dispatch.h"
 #include "joist/cli/output.h"
+#include "joist/launch/flags.h"
 #include "joist/launch/main.h"
-#include "joist/launch/worker_main.h"
 
 namespace joist::cli {
 namespace {

@@ -1,5 +1,6 @@
 #include "joist/launch/flags.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <optional>
@@ -137,6 +138,13 @@ std::string_view PipelineOptionsHelp() {
          "  --temp-folder DIR    where it goes (default: $TMPDIR or /var/tmp)\n"
          "  --max-attempts N     how often a failing bundle is tried (default: 4)\n"
          "  --dry-run            print the steps and their stages, and run nothing\n";
+}
+
+bool IsWorkerCommand(const std::vector<std::string>& arguments) {
+  return (!arguments.empty() && arguments.front() == "worker") ||
+         std::ranges::any_of(arguments, [](const std::string& argument) {
+           return argument.starts_with("--provision_endpoint");
+         });
 }
 
 }  // namespace joist

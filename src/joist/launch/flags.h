@@ -19,4 +19,8 @@ std::vector<std::string> PipelineOptionNames();
 // Those options, a line each, for --help.
 std::string_view PipelineOptionsHelp();
 
+// Whether a runner, or a person, is starting this program as a worker: the first argument is
+// "worker", or the arguments are those of Beam's boot contract.
+bool IsWorkerCommand(const std::vector<std::string>& arguments);
+
 }  // namespace joist

@@ -53,13 +53,6 @@ int ServePool(std::vector<std::string> arguments, const std::string& port_text) 
 
 }  // namespace
 
-bool IsWorkerCommand(const std::vector<std::string>& arguments) {
-  return (!arguments.empty() && arguments.front() == "worker") ||
-         std::ranges::any_of(arguments, [](const std::string& argument) {
-           return argument.starts_with("--provision_endpoint");
-         });
-}
-
 int WorkerMain(std::vector<std::string> arguments, portable::StepSource steps) {
   if (!arguments.empty() && arguments.front() == "worker") arguments.erase(arguments.begin());
   if (std::ranges::contains(arguments, "--help") || std::ranges::contains(arguments, "-h")) {

@@ -47,8 +47,35 @@ def test_the_main_job_runs(folder, prefix):
     assert as_stranger(folder, prefix / "bin/joist", "--version").startswith("joist 0.")
 
 
-def test_every_library_comes_from_the_new_environment_or_is_the_c_library(prefix):
-    lines = run("ldd", prefix / "bin/joist").splitlines()
+def test_the_parts_that_load_on_demand_are_found(folder, prefix):
+    shutil.copy(CASES / "images/baseline.jpg", folder)
+    (folder / "p.jsonl").write_text('{"url": "baseline.jpg", "caption": "A test card"}\n')
+    joist = prefix / "bin/joist"
+    as_stranger(folder, joist, "images", "p.jsonl", "--output", "table", "--format", "parquet")
+    assert json.loads(as_stranger(folder, joist, "inspect", "table", "--json"))["samples"] == 1
+    assert "--service_port" in as_stranger(folder, joist, "worker", "--help")
+    at_start = run("ldd", joist)
+    assert not [name for name in ("libarrow", "libgrpc", "libprotobuf") if name in at_start]
+
+
+def test_a_part_that_is_missing_is_named(folder, prefix):
+    alone = folder / "alone"
+    (alone / "bin").mkdir(parents=True)
+    (alone / "lib").mkdir()
+    shutil.copy(prefix / "bin/joist", alone / "bin")
+    for library in (prefix / "lib").glob("*.so*"):
+        if not library.name.startswith("libjoist_"):
+            (alone / "lib" / library.name).symlink_to(library)
+    done = subprocess.run([alone / "bin/joist", "worker", "--help"], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "cannot load libjoist_clusters.so" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "file", ["bin/joist", "lib/libjoist_parquet.so", "lib/libjoist_clusters.so"]
+)
+def test_every_library_comes_from_the_new_environment_or_is_the_c_library(prefix, file):
+    lines = run("ldd", prefix / file).splitlines()
     paths = [line.split()[2] for line in lines if "=>" in line]
     outside = {Path(p).name.split(".")[0] for p in paths if not p.startswith(str(prefix))}
     assert outside <= {"libc", "libm", "libdl", "libpthread", "librt", "libresolv", "libutil"}

@@ -118,7 +118,8 @@ Outcome Transfer::Conclude(CURLcode code) {
 
 HostQueues::Turn Transfer::End() {
   HostQueues::Turn turn = std::move(exchange_->turn);
-  if (exchange_->stage == Stage::kResolving) context_.hosts.EndLookup(turn.host, /*resolved=*/false);
+  if (exchange_->stage == Stage::kResolving)
+    context_.hosts.EndLookup(turn.host, /*resolved=*/false);
   if (!exchange_->vetting) {
     turn.request.spent = exchange_->held_since.value_or(Clock::now()) - exchange_->started;
   }
