@@ -23,6 +23,7 @@ install(TARGETS ${archives} ${modules} DESTINATION lib)
 install(DIRECTORY src/joist DESTINATION include FILES_MATCHING PATTERN *.h PATTERN cli EXCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/joistConfig.cmake ${PROJECT_BINARY_DIR}/joistConfigVersion.cmake
   DESTINATION lib/cmake/joist)
+install(DIRECTORY docs/ DESTINATION share/doc/joist)
 install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME joist)
 install(FILES packaging/completion.zsh DESTINATION share/zsh/site-functions RENAME _joist)
 install(FILES packaging/completion.fish DESTINATION share/fish/vendor_completions.d RENAME joist.fish)
