@@ -1,7 +1,11 @@
 import os
+import signal
 
 import pytest
 from emulator import Emulator
+
+# A shell starts a background job with Ctrl-C ignored, which the programs under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
