@@ -82,6 +82,17 @@ std::size_t FindStrayByte(std::string_view text) {
   return std::string_view::npos;
 }
 
+// What is wrong with the line of a syntax error, or the one before, where that is hard to see.
+std::string LikelySlip(std::string_view text, std::size_t at) {
+  std::size_t start = std::min(at, text.size());
+  const std::size_t end = text.find('\n', start);
+  for (int lines = 0; start > 0 && (text[start - 1] != '\n' || ++lines < 2);) --start;
+  const std::string_view near = text.substr(start, end - start);
+  if (near.contains('\t')) return "YAML is indented with spaces, and there is a tab here";
+  if (near.contains("\xC2\xA0")) return "there is a no-break space here; type a plain one";
+  return near.contains("```") ? "remove the lines of ```" : "";
+}
+
 // Leaves plain UTF-8 with LF line ends, so that the parser's positions are bytes of the text.
 void Normalize(YamlSource& source) {
   std::string& text = source.text;
@@ -117,7 +128,8 @@ class YamlNode::Builder final : public YAML::EventHandler {
       while (parser.HandleNextDocument(*this)) {
       }
     } catch (const YAML::Exception& error) {
-      YamlNode(Begin(error.mark)).Fail("this is not valid YAML: " + error.msg);
+      YamlNode(Begin(error.mark))
+          .Fail("this is not valid YAML: " + error.msg, LikelySlip(source_->text, error.mark.pos));
     }
     return std::move(documents_);
   }

@@ -28,7 +28,8 @@ int IngestCommand(Arguments arguments) {
   std::string base;
   std::string output_file;
   components::IngestSettings settings;
-  Flags flags("joist component ingest", "Turn COCO annotations or manifests into JSON Lines");
+  Flags flags("joist component ingest", "Turn COCO annotations or manifests into JSON Lines",
+              "captions");
   flags.Require("--source", &sources, "A file, folder or glob (repeats)");
   flags.Require("--base-artifact-path", &base, kBaseHelp);
   flags.Require("--ingested-dataset-path", &output_file, kOutputHelp);
@@ -54,7 +55,8 @@ int PreprocessCommand(Arguments arguments) {
   components::PreprocessSettings settings;
   AccessSettings access;
   NetworkSettings network;
-  Flags flags("joist component preprocess", "Make Avro shards of captions and torch tensors");
+  Flags flags("joist component preprocess", "Make Avro shards of captions and torch tensors",
+              "captions");
   flags.Require("--ingested-dataset-path", &input, "JSON Lines, as ingest writes them");
   flags.Require("--base-artifact-path", &base, kBaseHelp);
   flags.Require("--preprocessed-dataset-path", &output_file, kOutputHelp);
@@ -70,7 +72,7 @@ int PreprocessCommand(Arguments arguments) {
   // The example passes a region whatever the runner, and it is also one of Beam's options.
   for (std::string& given : TakeFlag(arguments, "region")) region = std::move(given);
   PipelineOptions options;
-  if (!flags.Parse(ParsePipelineOptions(std::move(arguments), options))) return 0;
+  if (!flags.Parse(std::move(arguments), options)) return 0;
 
   if (!runner.empty()) ParsePipelineOptions({"--runner", runner}, options);
   if (options.runner == RunnerKind::kDataflow) {

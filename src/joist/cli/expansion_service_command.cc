@@ -1,14 +1,13 @@
 #include <chrono>
-#include <cstdio>
 #include <optional>
 #include <thread>
 
+#include "joist/base/error.h"
 #include "joist/base/format.h"
 #include "joist/cli/builtins.h"
 #include "joist/cli/commands.h"
 #include "joist/cli/flags.h"
 #include "joist/cli/output.h"
-#include "joist/launch/flags.h"
 #include "joist/launch/interrupts.h"
 #include "joist/portable/expansion_service.h"
 #include "joist/portable/worker_pool.h"
@@ -18,15 +17,17 @@ namespace joist::cli {
 int ExpansionServiceCommand(Arguments arguments) {
   std::string host = "localhost";
   int port = 8097;
-  Flags flags("joist expansion-service", "Offer Joist's transforms to Beam's other SDKs");
+  Flags flags("joist expansion-service", "Offer Joist's transforms to Beam's other SDKs",
+              "beam-python");
   flags.Add("--port", &port, "0 picks a free one");
   flags.Add("--host", &host, "The address to listen on");
   flags.SetFooter(R"(Where the transforms run:
-          --environment_type TYPE     LOOPBACK, in this process (the default); PROCESS,
-                                      EXTERNAL or DOCKER
-          --environment_config TEXT   The command, the worker pool's address or the image)");
+  --environment_type TYPE    LOOPBACK, in this process (the default); PROCESS, EXTERNAL or DOCKER
+  --environment_config TEXT  The command, the worker pool's address or the image)");
   PipelineOptions options;
-  if (!flags.Parse(ParsePipelineOptions(std::move(arguments), options))) return 0;
+  if (!flags.Parse(std::move(arguments), options)) return 0;
+  if (port < 0 || port > 65535)
+    throw UsageError(Formatted("--port takes 0 to 65535, not {}", port));
 
   using portable::WorkerEnvironment;
   auto workers = WorkerEnvironment::From(options);
@@ -38,7 +39,6 @@ int ExpansionServiceCommand(Arguments arguments) {
   const InterruptWatch interrupts;
   const portable::ExpansionService service(AllBuiltIns(), workers, host, port);
   PrintLine("{}:{}", host, service.port());
-  std::fflush(stdout);
   while (interrupts.count() == 0) std::this_thread::sleep_for(std::chrono::milliseconds(100));
   return 0;
 }

@@ -6,7 +6,6 @@
 #include "joist/cli/output.h"
 #include "joist/cli/progress.h"
 #include "joist/cli/row_counts.h"
-#include "joist/launch/flags.h"
 #include "joist/launch/job.h"
 #include "joist/launch/runners.h"
 #include "joist/transforms/dataset/images_job.h"
@@ -54,7 +53,9 @@ int RunImages(const dataset::ImagesJob& job, const PipelineOptions& options) {
 
 int ImagesCommand(Arguments arguments) {
   dataset::ImagesJob job;
-  Flags flags("joist images", "Turn manifests of image URLs and captions into training shards");
+  Flags flags("joist images", "Turn manifests of image URLs and captions into training shards",
+              "images");
+  flags.Advise(kImg2datasetFlags);
   flags.Require("MANIFEST", &job.manifests, "Files, folders or globs");
   flags.Require("-o,--output", &job.output, "The dataset's folder");
   flags.AddSettings("Dataset", job.dataset);
@@ -63,11 +64,12 @@ int ImagesCommand(Arguments arguments) {
   flags.AddSettings("Fetching", job.access);
   flags.AddSettings("Fetching", job.network);
   flags.SetFooter(R"(Pipeline:
-          --threads N         The cores to use; else all
-          --memory-limit SIZE For queues and open shards; else 64MB a thread
-          --dry-run           Check the settings, print the stages and touch nothing)");
+  --runner NAME        Where to run; else on this machine. See docs/runners.md
+  --threads N          The cores to use; else all
+  --memory-limit SIZE  For queues and open shards; else 64MB a thread
+  --dry-run            Check the settings, print the stages and touch nothing)");
   PipelineOptions options;
-  if (!flags.Parse(ParsePipelineOptions(std::move(arguments), options))) return 0;
+  if (!flags.Parse(std::move(arguments), options)) return 0;
   PrepareMachine(options);
   return RunImages(job, options);
 }

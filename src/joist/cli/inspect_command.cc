@@ -3,7 +3,7 @@
 #include "joist/cli/flags.h"
 #include "joist/cli/output.h"
 #include "joist/cli/row_counts.h"
-#include "joist/launch/flags.h"
+#include "joist/model/options.h"
 #include "joist/transforms/dataset/inspect.h"
 
 namespace joist::cli {
@@ -29,11 +29,13 @@ void PrintForPeople(const dataset::Inspection& found) {
 int InspectCommand(Arguments arguments) {
   std::string path;
   bool as_json = false;
-  Flags flags("joist inspect", "Show a dataset's schema, counts and first rows, and verify it");
+  Flags flags("joist inspect", "Show a dataset's schema, counts and first rows, and verify it",
+              "images");
   flags.Require("PATH", &path, "A dataset's folder, a shard or a glob");
   flags.Add("--json", &as_json, "Print one JSON object");
   PipelineOptions options;
-  if (!flags.Parse(ParsePipelineOptions(std::move(arguments), options))) return 0;
+  flags.Add("--threads", &options.threads, "The cores to use; else all");
+  if (!flags.Parse(std::move(arguments))) return 0;
 
   const dataset::Inspection found = dataset::Inspect(path, WithMachineDefaults(options).threads);
   as_json ? PrintLine("{}", dataset::ToJson(found)) : PrintForPeople(found);

@@ -24,14 +24,14 @@ int PrintVersion(Arguments /*arguments*/) {  // NOLINT(performance-unnecessary-v
 constexpr std::array kCommands = {
     Command{"images", ImagesCommand, "Turn manifests of image URLs and captions into shards"},
     Command{"inspect", InspectCommand, "Show what a dataset holds, and verify it"},
-    Command{"workflow", WorkflowCommand, "Compile, run and submit Kubeflow pipelines"},
-    Command{"component", ComponentCommand, "Run a step of the captions example"},
-    Command{"worker", WorkerCommand, "Run the bundles of a job on a Beam runner"},
-    Command{"mount", MountCommand, "Show a Cloud Storage bucket as a folder"},
-    Command{"expansion-service", ExpansionServiceCommand, "Offer the transforms to Beam Python"},
     Command{"run", RunCommand, "Run a Beam YAML pipeline"},
     Command{"test", TestCommand, "Run the tests of a Beam YAML pipeline"},
     Command{"transforms", TransformsCommand, "List the transforms that a pipeline can use"},
+    Command{"mount", MountCommand, "Show a Cloud Storage bucket as a folder"},
+    Command{"workflow", WorkflowCommand, "Compile, run and submit Kubeflow pipelines"},
+    Command{"component", ComponentCommand, "Run a step of the captions example"},
+    Command{"worker", WorkerCommand, "Run the bundles of a job on a Beam runner"},
+    Command{"expansion-service", ExpansionServiceCommand, "Offer the transforms to Beam Python"},
     Command{"--version", PrintVersion, "Print the version"},
 };
 

@@ -25,12 +25,11 @@ namespace {
 class FileArguments {
  public:
   explicit FileArguments(Flags& flags) : flags_(flags) {
-    flags.Require("PIPELINE", &path_, "A Beam YAML file");
+    flags.Require("PIPELINE", &path_, "A Beam YAML file, or - for standard input");
+    flags.Advise(kBeamPythonFlags);
     flags.Add("--jinja-variables", &variables_, "The template's variables, as a JSON object");
     flags.Add("--jinja-variable-flags", &flag_names_,
               "Names A,B of variables to give as --A TEXT --B TEXT");
-    flags.SetFooter("Pipeline options, which win over the file's:\n" +
-                    std::string(PipelineOptionsHelp()));
   }
 
   // False if it printed the help instead.
@@ -50,16 +49,18 @@ class FileArguments {
     }
     arguments_ = arguments;
     PipelineOptions checked;
-    if (!flags_.Parse(ParsePipelineOptions(std::move(arguments), checked))) return false;
+    if (!flags_.Parse(std::move(arguments), checked)) return false;
     variables_.push_back('{' + named + '}');
     for (const std::string& json : variables_) {
       maps_.push_back(
           YamlNode::Parse({.name = "--jinja-variables", .text = json, .is_setting = true}));
+      if (maps_.back().is_map()) continue;
+      throw UsageError(Formatted("--jinja-variables takes a JSON object, not \"{}\"", json),
+                       {.help = R"(write it as '{"NAME": VALUE}')"});
     }
     return true;
   }
 
-  const yaml::Variables& variables() const { return maps_; }
   yaml::PipelineFile Read() const { return yaml::PipelineFile::Read(path_, maps_); }
 
   PipelineOptions Options(const yaml::PipelineFile& file) const {
@@ -107,7 +108,9 @@ void RunAt(const Pipeline& pipeline, const yaml::StepPlaces& places) {
 }  // namespace
 
 int RunCommand(Arguments arguments) {
-  Flags flags("joist run", "Run a Beam YAML pipeline");
+  Flags flags("joist run", "Run a Beam YAML pipeline", "yaml");
+  flags.SetFooter("Pipeline options, which win over the file's:\n" +
+                  std::string(PipelineOptionsHelp()));
   FileArguments given(flags);
   if (!given.Parse(std::move(arguments))) return 0;
   const yaml::PipelineFile file = given.Read();
@@ -119,7 +122,7 @@ int RunCommand(Arguments arguments) {
 }
 
 int TestCommand(Arguments arguments) {
-  Flags flags("joist test", "Run the tests of a Beam YAML pipeline, on this machine");
+  Flags flags("joist test", "Run the tests of a Beam YAML pipeline, on this machine", "yaml");
   FileArguments given(flags);
   std::string suite_path;
   flags.Add("--test-suite", &suite_path,
@@ -134,7 +137,11 @@ int TestCommand(Arguments arguments) {
                      {.help = "list them under \"tests\"; docs/yaml.md has an example"});
 
   const PipelineOptions all = given.Options(file);
-  const PipelineOptions options{.threads = all.threads, .dry_run = all.dry_run, .max_attempts = 1};
+  const PipelineOptions options{.threads = all.threads,
+                                .memory_limit = all.memory_limit,
+                                .temp_folder = all.temp_folder,
+                                .dry_run = all.dry_run,
+                                .max_attempts = 1};
   std::int64_t failed = 0;
   for (const YamlNode& test : tests) {
     const std::string name =

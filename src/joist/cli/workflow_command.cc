@@ -20,7 +20,7 @@ void Print(const std::string& line) { PrintLine("{}", line); }
 constexpr const char* kCompile = "Turn a flow into a Kubeflow pipeline spec";
 
 int Compile(Arguments arguments) {
-  Flags flags("joist workflow compile", kCompile);
+  Flags flags("joist workflow compile", kCompile, "workflows");
   std::string file;
   std::string output;
   flags.Require("FLOW", &file, kFileHelp);
@@ -32,7 +32,7 @@ int Compile(Arguments arguments) {
 constexpr const char* kRun = "Run a pipeline on this machine, with caching and lineage";
 
 int Run(Arguments arguments) {
-  Flags flags("joist workflow run", kRun);
+  Flags flags("joist workflow run", kRun, "workflows");
   workflow::RunSettings settings;
   flags.Require("FLOW_OR_SPEC", &settings.file, kFileHelp);
   flags.Add("--param", &settings.parameters, kParameterHelp);
@@ -52,7 +52,7 @@ int Run(Arguments arguments) {
 constexpr const char* kShow = "List runs, trace an artifact, or write a run's page";
 
 int Show(Arguments arguments) {
-  Flags flags("joist workflow show", kShow);
+  Flags flags("joist workflow show", kShow, "workflows");
   workflow::ShowSettings settings;
   flags.Add("RUN", &settings.run, "A run's number, or \"last\"; without one, all are listed");
   flags.Add("--root", &settings.root, kRootHelp);
@@ -68,7 +68,7 @@ int Show(Arguments arguments) {
 constexpr const char* kSubmit = "Run a pipeline on Kubeflow Pipelines or Vertex AI, and follow it";
 
 int Submit(Arguments arguments) {
-  Flags flags("joist workflow submit", kSubmit);
+  Flags flags("joist workflow submit", kSubmit, "workflows");
   workflow::SubmitSettings settings;
   flags.Require("FLOW_OR_SPEC", &settings.file, kFileHelp);
   flags.Add("--param", &settings.parameters, kParameterHelp);

@@ -5,6 +5,7 @@
 
 #include "joist/base/format.h"
 #include "joist/base/suggest.h"
+#include "joist/yaml/unsupported.h"
 
 namespace joist::yaml {
 namespace {
@@ -69,8 +70,10 @@ Settings BindSettings(const YamlNode& config, const TransformSpec& spec,
         settings.emplace_back(field->name, Bind(entry.value, field->type));
     } else if (!std::ranges::contains(others, entry.name())) {
       others.insert_range(others.begin(), std::views::transform(spec.config, &ConfigField::name));
+      std::erase(others, "keep_errors");
+      const std::string advice = AdviceOnSetting(spec.name, entry.name());
       entry.key.Fail(Formatted("{} has no setting \"{}\"", spec.name, entry.name()),
-                     Suggest(entry.name(), others));
+                     advice.empty() ? Suggest(entry.name(), others) : advice);
     }
   }
   return settings;

@@ -6,20 +6,17 @@
 #include <ranges>
 
 #include "joist/base/format.h"
+#include "joist/base/log.h"
 #include "joist/base/suggest.h"
 #include "joist/base/units.h"
 #include "joist/yaml/group.h"
+#include "joist/yaml/unsupported.h"
 
 namespace joist::yaml {
 namespace {
 
 constexpr std::size_t kMostTransforms = 2'000;
 constexpr std::size_t kDeepestTransform = 50;
-
-// Parts of the names of Beam's transforms that need another runtime or a service.
-constexpr std::array kElsewhere = {"Sql",    "PyTransform", "BigQuery",  "BigTable", "PubSub",
-                                   "Kafka",  "Spanner",     "Jdbc",      "Iceberg",  "Postgres",
-                                   "Oracle", "MongoDB",     "Enrichment"};
 
 const YamlNode& ConfigOf(const YamlNode& transform) {
   static const YamlNode none;
@@ -126,15 +123,14 @@ Outputs Builder::ExpandProvided(const YamlNode& transform, const Provided& provi
 }
 
 const TransformSpec& Builder::FindSpec(const YamlNode& type, const Providers& providers) const {
+  std::vector<std::string> others(std::from_range, std::views::keys(providers));
+  others.append_range(std::array{"chain", "composite"});
   const std::string& name = type.AsString();
-  if (registry_.all().contains(name)) return registry_.Find(name);
-  if (std::ranges::any_of(kElsewhere, [&](const char* part) { return name.contains(part); })) {
-    type.Fail(Formatted("{} is not supported", name), "`joist transforms` lists those that are");
+  try {
+    return FindTransform(registry_, name, std::move(others));
+  } catch (const UsageError& error) {
+    type.Fail(error.message(), error.details().help);
   }
-  std::vector<std::string> names(std::from_range, std::views::keys(registry_.all()));
-  names.append_range(std::views::keys(providers));
-  names.append_range(std::array{"chain", "composite"});
-  type.Fail(Formatted("there is no transform \"{}\"", name), Suggest(name, names));
 }
 
 Outputs Builder::ExpandBuiltIn(const YamlNode& transform, const Inputs& inputs,
@@ -154,8 +150,12 @@ Outputs Builder::ExpandBuiltIn(const YamlNode& transform, const Inputs& inputs,
       windowing != nullptr && spec.name == "WindowInto") {
     return {{{"output", Window(connected.at("input"), *windowing)}}};
   }
-  return HandleErrors(transform, spec, connected,
-                      Apply(spec.name, settings, connected, transform, config));
+  RowCollections outputs = Apply(spec.name, settings, connected, transform, config);
+  if (spec.name.starts_with("ReadFrom") && outputs.at("output").schema().size() == 0) {
+    Warn(Formatted("{}: {} gives no fields, since its input is empty", transform.Place(),
+                   spec.name));
+  }
+  return HandleErrors(transform, spec, connected, std::move(outputs));
 }
 
 RowCollections Builder::Connect(const YamlNode& transform, const TransformSpec& spec,

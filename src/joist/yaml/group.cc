@@ -33,6 +33,12 @@ void CheckKeys(const YamlNode& transform) {
     keys.append_range(std::array{"transforms", "source", "sink", "output", "providers"});
   if (!IsGroup(transform) || transform.Find("type") == nullptr) keys.emplace_back("config");
   if (TypeOf(transform) == "chain") keys.emplace_back("extra_transforms");
+  for (const auto& entry : transform.entries()) {
+    if (IsGroup(transform) || std::ranges::contains(keys, entry.name())) continue;
+    if (Suggest(entry.name(), keys).ends_with('?')) break;
+    entry.key.Fail(Formatted("a transform has no key \"{}\"", entry.name()),
+                   "its settings go under \"config\"");
+  }
   transform.AllowKeys(keys);
 }
 

@@ -1,10 +1,15 @@
 #include "joist/yaml/pipeline_file.h"
 
 #include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
 #include <ranges>
 #include <utility>
 
 #include "joist/base/format.h"
+#include "joist/base/units.h"
 #include "joist/storage/path.h"
 #include "joist/yaml/group.h"
 #include "joist/yaml/template.h"
@@ -17,6 +22,18 @@ std::span<const YamlNode> ListAt(const YamlNode& map, std::string_view key) {
   return list != nullptr ? list->items() : std::span<const YamlNode>();
 }
 
+// The name has no folder, so includes start at the working one.
+YamlSource ReadPipe(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw SystemError("open", path, errno);
+  YamlSource source{.name = "<pipe>"};
+  using Bytes = std::istreambuf_iterator<char>;
+  source.text.append_range(std::ranges::subrange(Bytes(file), Bytes()) |
+                           std::views::take(YamlNode::kMostBytes + 1));
+  if (source.text.size() <= YamlNode::kMostBytes) return source;
+  throw UsageError(Formatted("{} gives more than {}", path, FormatBytes(YamlNode::kMostBytes)));
+}
+
 Group TopLevel(const YamlNode& root, Builder& builder) {
   Providers providers;
   if (const YamlNode* list = root.Find("providers"))
@@ -25,6 +42,8 @@ Group TopLevel(const YamlNode& root, Builder& builder) {
   if (pipeline.is_list()) return {builder, pipeline, {}, {providers}};
   if (const YamlNode* type = pipeline.Find("type"))
     type->Choose("type of pipeline", {"chain", "composite"});
+  pipeline.AllowKeys({"type", "name", "transforms", "source", "sink", "extra_transforms",
+                      "windowing", "resource_hints", "providers"});
   CheckKeys(pipeline);
   return {builder, pipeline, {}, {providers, pipeline.Find("windowing")}};
 }
@@ -54,7 +73,9 @@ std::string StepPlaces::Find(const Error& error) const {
 }
 
 PipelineFile PipelineFile::Read(const std::string& path, const std::vector<YamlNode>& variables) {
-  return {ReadSource(path), variables};
+  std::error_code ignored;
+  if (path == "-") return {ReadPipe("/dev/stdin"), variables};
+  return {std::filesystem::is_fifo(path, ignored) ? ReadPipe(path) : ReadSource(path), variables};
 }
 
 PipelineFile::PipelineFile(YamlSource source, const std::vector<YamlNode>& variables)

@@ -27,6 +27,7 @@ class StepPlaces {
 class PipelineFile {
  public:
   // Renders the file as a Jinja template and parses it. `variables` are maps; a later one wins.
+  // The path may be a pipe's, or "-" for standard input.
   static PipelineFile Read(const std::string& path, const std::vector<YamlNode>& variables = {});
   // The same for text. Relative includes start at the folder of the source's name.
   PipelineFile(YamlSource source, const std::vector<YamlNode>& variables = {});

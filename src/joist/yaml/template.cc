@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <functional>
 #include <map>
 #include <utility>
 
@@ -33,9 +34,18 @@ struct File {
                                         : Formatted("{}:{}", source.name, line + 1);
   }
 
+  void FindBlocks(const std::vector<Statement>& among) {
+    for (const Statement& statement : among) {
+      if (statement.kind == Statement::kBlock) blocks.push_back(&statement);
+      FindBlocks(statement.body);
+      FindBlocks(statement.otherwise);
+    }
+  }
+
   YamlSource source;
   std::vector<std::size_t> line_ends;
   std::vector<Statement> statements;
+  std::vector<const Statement*> blocks;  // At any depth.
 };
 
 struct Names;
@@ -59,6 +69,19 @@ struct Names {
   std::map<std::string, Binding, std::less<>> own;
 };
 
+// What the files of one line of {% extends %} share.
+struct Family {
+  struct Block {
+    const File* file;
+    const Statement* statement;
+  };
+
+  Names* names;
+  std::map<std::string, std::vector<Block>> blocks;  // By name, the youngest file's first.
+  const File* parent = nullptr;       // Once the running file has named one, it writes no more.
+  std::span<const Block> overridden;  // By the running block, for super().
+};
+
 // Beam drops the comments that a file starts with before Jinja sees them.
 std::size_t PastLeadingComments(std::string_view text) {
   for (std::size_t line = 0;;) {
@@ -66,6 +89,15 @@ std::size_t PastLeadingComments(std::string_view text) {
     if (first == std::string_view::npos || (text[first] != '#' && text[first] != '\n')) return line;
     line = std::min(text.size() - 1, text.find('\n', first)) + 1;
   }
+}
+
+std::string HelpFor(const expr::Fault& fault) {
+  if (fault.type != "UndefinedError") return "";
+  if (fault.message.starts_with("'datetime'")) {
+    return "Joist lacks that module: write {{ day }}, and pass --jinja-variable-flags day --day "
+           "\"$(date +%F)\"";
+  }
+  return R"(give variables with --jinja-variables '{"NAME": VALUE}')";
 }
 
 class Renderer final : expr::Environment {
@@ -80,7 +112,7 @@ class Renderer final : expr::Environment {
   YamlSource Run(YamlSource source) && {
     const File& file = Parse(std::move(source));
     result_ = {.name = file.source.name, .origins = {file.Origin(0)}};
-    Enter(file, NewNames(&given_), file.statements);
+    RenderFile(file, NewNames(&given_));
     return std::move(result_);
   }
 
@@ -104,6 +136,7 @@ class Renderer final : expr::Environment {
       file.line_ends.push_back(at++);
     try {
       file.statements = ParseTemplate(text, PastLeadingComments(text), arena_);
+      file.FindBlocks(file.statements);
     } catch (const SettingError& error) {
       Fail(file, error.part().byte.value_or(0), "in the template, " + error.message(),
            error.details().help);
@@ -112,7 +145,12 @@ class Renderer final : expr::Environment {
   }
 
   const File& Load(Datum name) {
-    const std::string given = expr::Str(name);
+    const File& file = Locate(expr::Str(name));
+    arena_.Charge(kStatementCost * file.blocks.size());
+    return file;
+  }
+
+  const File& Locate(const std::string& given) {
     const bool relative = storage::Scheme(given).empty() && !given.starts_with('/');
     for (const std::string& path : {relative ? storage::JoinPath(folder_, given) : given, given}) {
       const auto known =
@@ -120,8 +158,8 @@ class Renderer final : expr::Environment {
       if (known != files_.end() && known->source.origins.empty()) return *known;
       if (storage::FileSystemFor(path).Stat(path)) return Parse(ReadSource(path));
     }
-    Raise("TemplateNotFound",
-          Formatted("there is no template {}, in {} or the working folder", given, folder_));
+    Raise("TemplateNotFound", Formatted("there is no template {}, in {}the working folder", given,
+                                        folder_.empty() ? "" : folder_ + " or "));
   }
 
   Names& NewNames(const Names* outer) { return all_names_.emplace_back(outer); }
@@ -135,10 +173,40 @@ class Renderer final : expr::Environment {
     --depth_;
   }
 
-  // Gives what the statements write, instead of adding it to the result.
-  Datum Capture(const File& file, Names& names, const std::vector<Statement>& statements) {
+  // Runs a file, and then each that it extends.
+  void RenderFile(const File& first, Names& names) {
+    Family family{&names};
+    Family* const outer = std::exchange(family_, &family);
+    std::size_t count = 0;
+    for (const File* file = &first; file != nullptr; file = std::exchange(family.parent, nullptr)) {
+      if (++count > kDeepestCall) {
+        Fail(*file, 0, Formatted("templates extend each other deeper than {} levels", kDeepestCall),
+             "");
+      }
+      for (const Statement* block : file->blocks) {
+        family.blocks[block->names[0]].push_back({file, block});
+      }
+      Enter(*file, names, file->statements);
+    }
+    family_ = outer;
+  }
+
+  void RenderBlock(std::span<const Family::Block> versions) {
+    const auto outer = std::exchange(family_->overridden, versions.subspan(1));
+    Enter(*versions[0].file, NewNames(family_->names), versions[0].statement->body);
+    family_->overridden = outer;
+  }
+
+  bool Silent() const { return family_->parent != nullptr; }
+
+  // Gives what `render` writes, instead of adding it to the result.
+  Datum Capture(const std::function<void()>& render) {
     YamlSource outer = std::exchange(result_, {.origins = {""}});
-    Enter(file, names, statements);
+    const bool was_blank = line_is_blank_;
+    const File* const parent = std::exchange(family_->parent, nullptr);
+    render();
+    family_->parent = parent;
+    line_is_blank_ = was_blank;
     return arena_.Keep(std::exchange(result_, std::move(outer)).text);
   }
 
@@ -167,10 +235,7 @@ class Renderer final : expr::Environment {
         Execute(statement);
       } catch (const expr::Fault& fault) {
         Fail(file, statement.values.empty() ? statement.offset : statement.values[0].offset,
-             "in the template, " + fault.message,
-             fault.type == "UndefinedError"
-                 ? "give variables with --jinja-variables '{\"NAME\": VALUE}'"
-                 : "");
+             "in the template, " + fault.message, HelpFor(fault));
       }
     }
   }
@@ -178,8 +243,10 @@ class Renderer final : expr::Environment {
   void Execute(const Statement& statement) {
     switch (statement.kind) {
       case Statement::kText:
+        if (Silent()) return;
         return Write(statement.text, statement.offset, /*literal=*/true);
       case Statement::kPrint:
+        if (Silent()) return;
         return Write(expr::Str(Evaluate(statement.values[0])), statement.offset, /*literal=*/false);
       case Statement::kIf:
         return Execute(expr::Truth(Evaluate(statement.values[0])) ? statement.body
@@ -193,7 +260,17 @@ class Renderer final : expr::Environment {
         return;
       case Statement::kInclude: {
         const File& file = Load(Evaluate(statement.values[0]));
-        return Enter(file, NewNames(names_), file.statements);
+        return RenderFile(file, NewNames(names_));
+      }
+      case Statement::kExtends:
+        if (family_->parent != nullptr) Raise("TemplateError", "a template extends only one other");
+        family_->parent = &Load(Evaluate(statement.values[0]));
+        return;
+      case Statement::kBlock: {
+        const auto found = family_->blocks.find(statement.names[0]);
+        if (found == family_->blocks.end()) Raise("TemplateError", "a block cannot stand here");
+        if (family_->parent == nullptr) RenderBlock(found->second);
+        return;
       }
       default:
         return Import(statement);
@@ -237,7 +314,7 @@ class Renderer final : expr::Environment {
   void Import(const Statement& statement) {
     const File& file = Load(Evaluate(statement.values[0]));
     Names& module = NewNames(names_);
-    Capture(file, module, file.statements);
+    Capture([&] { RenderFile(file, module); });
     if (statement.kind == Statement::kImport) {
       std::vector<Datum> items;
       for (const auto& [name, binding] : module.own)
@@ -261,6 +338,9 @@ class Renderer final : expr::Environment {
   }
 
   Datum Call(const expr::Node& call, expr::Arguments arguments) override {
+    if (call.name == "super" && !family_->overridden.empty()) {
+      return Capture([&] { RenderBlock(family_->overridden); });
+    }
     const Binding* callee = names_->Find(call.name);
     if (call.name.starts_with('.') && call.children[0].kind == expr::Node::kName) {
       const Binding* module = names_->Find(call.children[0].name);
@@ -291,10 +371,7 @@ class Renderer final : expr::Environment {
     names_ = outer;
     if (used < arguments.size())
       Raise("TypeError", Formatted("{} does not take these arguments", macro.names[0]));
-    const bool was_blank = line_is_blank_;
-    const Datum text = Capture(*callee.file, names, macro.body);
-    line_is_blank_ = was_blank;
-    return text;
+    return Capture([&] { Enter(*callee.file, names, macro.body); });
   }
 
   std::string folder_;
@@ -304,6 +381,7 @@ class Renderer final : expr::Environment {
   Names given_;
   const File* file_ = nullptr;
   Names* names_ = nullptr;
+  Family* family_ = nullptr;
   std::size_t depth_ = 0;
   YamlSource result_;
   bool line_is_blank_ = true;
@@ -319,7 +397,8 @@ YamlSource Render(YamlSource source, const Variables& variables, const std::stri
 
 YamlSource ReadSource(const std::string& path) {
   const auto info = storage::FileSystemFor(path).Stat(path);
-  if (!info || info->is_folder) throw UsageError("there is no file " + path);
+  if (!info) throw UsageError("there is no file " + path);
+  if (info->is_folder) throw UsageError(path + " is a folder, not a file");
   if (info->size > YamlNode::kMostBytes) {
     throw UsageError(Formatted("{} is larger than {}", path, FormatBytes(YamlNode::kMostBytes)));
   }

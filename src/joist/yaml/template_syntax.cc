@@ -1,6 +1,7 @@
 #include "joist/yaml/template_syntax.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "joist/base/format.h"
@@ -87,6 +88,12 @@ class TemplateParser {
       For(statement);
     } else if (word == "macro") {
       Macro(statement);
+    } else if (word == "block") {
+      NamedBlock(statement);
+    } else if (word == "extends") {
+      if (depth_ > 1) Refuse(at, "{% extends %} cannot stand within another statement");
+      statement.kind = Statement::kExtends;
+      statement.values.push_back(parser_.Expression());
     } else if (word == "set") {
       statement.kind = Statement::kSet;
       statement.names = parser_.Targets();
@@ -95,7 +102,8 @@ class TemplateParser {
     } else if (word == "include" || word == "import" || word == "from") {
       Load(word, statement);
     } else {
-      known.insert(known.end(), {"if", "for", "set", "macro", "include", "import", "from", "raw"});
+      known.insert(known.end(), {"if", "for", "set", "macro", "include", "import", "from",
+                                 "extends", "block", "raw"});
       Refuse(at, Formatted("{{% {} %}} is not supported here", word), Suggest(word, known));
     }
     Close();
@@ -160,6 +168,17 @@ class TemplateParser {
     Block(statement.body, {"endmacro"}, statement.offset);
   }
 
+  void NamedBlock(Statement& statement) {
+    statement.kind = Statement::kBlock;
+    const std::string& name = statement.names.emplace_back(in_.TakeName());
+    if (!block_names_.insert(name).second) {
+      Refuse(statement.offset, Formatted("the block {} is defined twice", name));
+    }
+    Close();
+    Block(statement.body, {"endblock"}, statement.offset);
+    in_.Take(name);
+  }
+
   void Load(const std::string& word, Statement& statement) {
     statement.values.push_back(parser_.Expression());
     statement.kind = word == "include"  ? Statement::kInclude
@@ -182,6 +201,7 @@ class TemplateParser {
   expr::Scanner in_;
   expr::Parser parser_;
   std::size_t depth_ = 0;
+  std::set<std::string> block_names_;
 };
 
 }  // namespace

@@ -21,6 +21,8 @@ struct Statement {
     kInclude,
     kImport,
     kFromImport,  // `names` are each name and its alias in turn.
+    kExtends,
+    kBlock,  // `names` is its own.
   };
 
   Kind kind = kText;
