@@ -47,6 +47,13 @@ void RefuseLogical(const Node& node) {
          "int() or float() gives the stored number");
 }
 
+// One odd cell makes a column of prices text, and Python would then take "2.5" * 2 for "2.52.5".
+void RefuseRepeatedField(const Node& node) {
+  if (node.kind != Node::kField || KindOf(node.type) != Datum::kStr) return;
+  Refuse(node.offset, "this field is text, which * would repeat",
+         "convert it with int() or float(), or put it in str() to repeat it");
+}
+
 // Python's order of a set is not one that another program could follow.
 void RefuseSet(const Node& node) {
   if (node.kind != Node::kCall || node.name != "set") return;
@@ -220,6 +227,7 @@ class Checker {
       return type;
     }
     const Datum result = Binary(op, Sample(left), Sample(right), constants_);
+    if (op == Op::kMultiply) std::ranges::for_each(node.children, RefuseRepeatedField);
     if (op == Op::kPower && right.kind == Node::kConstant && right.constant.number() < 0) {
       return ScalarType(Datum::kFloat);
     }

@@ -1,6 +1,7 @@
 #include "joist/formats/convert.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <string>
 
@@ -13,6 +14,12 @@ namespace joist::formats {
 namespace {
 
 constexpr double kLargestSureInteger = 0x1p53 - 1;
+constexpr std::array kGaps = {"na", "n/a", "#n/a", "<na>", "null", "none"};
+
+// What R, databases, spreadsheets and people write where there is no value.
+bool IsGap(std::string_view text) {
+  return text.empty() || (text.size() <= 4 && std::ranges::contains(kGaps, AsciiLower(text)));
+}
 
 std::optional<Value> Parsed(std::string_view text, const FieldType& type) {
   if (IsNested(type.kind)) {
@@ -146,7 +153,7 @@ OrRejection<void> ParseText(std::string_view text, const Field& field, Value& va
     }
   }
   text = Trim(text);
-  std::optional<Value> parsed = text.empty() && type.nullable ? Value() : Parsed(text, type);
+  std::optional<Value> parsed = IsGap(text) && type.nullable ? Value() : Parsed(text, type);
   if (!parsed) return RejectValue(Formatted("{:?}", Excerpt(text)), field);
   value = std::move(*parsed);
   return {};

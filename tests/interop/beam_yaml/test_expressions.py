@@ -148,6 +148,7 @@ def test_random_expressions_give_what_cpython_gives():
         ("[lambda: 1]", 'found "lambda"'),
         ("'%d' % i", "formatting with %"),
         ("s + i", "unsupported operand"),
+        ("2 * s", "* would repeat"),
         ("s > 1", "not supported between"),
         ("s is 'a'", '"is" is supported only'),
         ("range(3) == [0, 1, 2]", "only be looped over"),
