@@ -19,5 +19,19 @@ while(rest MATCHES "```cpp\n([^`]*)```(.*)")
 endwhile()
 file(CONFIGURE OUTPUT samples.inc CONTENT "@samples@" @ONLY)
 
+# Each sample of formats.md becomes a function. What stands before an empty line is declarations.
+set(page ${PROJECT_SOURCE_DIR}/docs/formats.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+file(READ ${page} rest)
+set(samples "")
+set(number 0)
+while(rest MATCHES "```cpp\n([^`]*\n\n)?([^`]*)```(.*)")
+  math(EXPR number "${number} + 1")
+  string(APPEND samples
+    "${CMAKE_MATCH_1}void FormatsSample${number}(joist::Pipeline& p) {\n${CMAKE_MATCH_2}}\n")
+  set(rest "${CMAKE_MATCH_3}")
+endwhile()
+file(CONFIGURE OUTPUT formats.inc CONTENT "@samples@" @ONLY)
+
 joist_test(guide joist_launch joist_io)
 target_include_directories(guide_test PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,6 +1,8 @@
-"""A dataset of each format version, made in /data by the release that began it, still opens."""
+"""What each format version stored still opens. The datasets were made in /data."""
 
+import json
 import shutil
+from pathlib import Path
 
 import pytest
 from harness import ROOT, joist, run_images
@@ -27,9 +29,39 @@ def test_it_verifies_and_its_rejects_can_be_retried(stored):
     assert run.summary["causes"] == {"file_not_found": 1}
 
 
-def test_a_later_version_is_refused(stored):
-    receipt = stored / "dataset/_joist/00000.receipt"
-    receipt.write_text(receipt.read_text().replace('"format_version":', '"format_version":99'))
-    run = run_images(stored / "rows.csv", stored / "dataset", *FLAGS, "--overwrite")
+def make_later(path):
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
+
+
+@pytest.mark.parametrize(("name", "flags"), [("00000.receipt", ["--overwrite"]), ("job", [])])
+def test_a_later_journal_is_refused(stored, name, flags):
+    make_later(stored / "dataset/_joist" / name)
+    run = run_images(stored / "rows.csv", stored / "dataset", *FLAGS, *flags)
     assert run.status == 1 and "upgrade Joist" in run.stderr
     assert len(run.samples) == 2
+
+
+def test_a_later_summary_is_refused(stored):
+    make_later(stored / "dataset/_summary.json")
+    done = joist("inspect", stored / "dataset")
+    assert done.returncode == 1 and "upgrade Joist" in done.stderr
+
+
+def run_on_predictions(folder, kind, **config):
+    rows = [{"label": label, "prediction": guess} for label, guess in ["aa", "ab", "bb"]]
+    steps = [{"type": "Create", "config": {"elements": rows}}, {"type": kind, "config": config}]
+    text = json.dumps({"pipeline": {"type": "chain", "transforms": steps}})
+    return joist("run", "-", input=text, cwd=folder)
+
+
+def test_metrics_are_written_as_their_version_was(tmp_path):
+    assert run_on_predictions(tmp_path, "ValidateModel", metrics_path="m.json").returncode == 0
+    written = json.loads((tmp_path / "m.json").read_text())
+    sample = ROOT / f"tests/stored/ml/{written['format_version']}/metrics.json"
+    assert written == json.loads(sample.read_text())
+
+
+def test_later_statistics_are_refused_as_a_baseline(tmp_path):
+    make_later(Path(shutil.copy(ROOT / "tests/stored/ml/1/statistics.json", tmp_path)))
+    done = run_on_predictions(tmp_path, "ValidateData", baseline_path="statistics.json")
+    assert done.returncode != 0 and "upgrade Joist" in done.stderr

@@ -6,12 +6,15 @@ import csv
 import gzip
 import json
 import logging
+import operator
 import random
+import re
 import shutil
 import subprocess
 import unittest
 from pathlib import Path
 
+import apache_beam
 import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,8 +22,9 @@ import pytest
 import yaml
 from apache_beam.yaml import main as beam_main
 from apache_beam.yaml import yaml_testing, yaml_transform
-from harness import BUILD, joist, write_jsonl
+from harness import BUILD, ROOT, joist, write_jsonl
 from pipelines import in_order, run
+from test_docs import blocks, run_page
 
 CASES = Path(__file__).parent / "cases"
 VARIABLES = '--jinja_variables={"limit": 3}'
@@ -136,6 +140,25 @@ def test_both_judge_a_files_tests_alike(folder):
     assert not list(folder.glob("never*"))
 
 
+def test_the_page_on_moving_is_true_of_both(tmp_path):
+    page = "docs/moving-from-beam-python.md"
+    ours = run_page(page, tmp_path)
+    for shard in tmp_path.glob("counts-*"):
+        shard.unlink()
+    with contextlib.chdir(tmp_path):
+        exec(blocks(page, "python")[0], {})
+    theirs = "".join(shard.read_text() for shard in tmp_path.glob("counts-*"))
+    assert sorted(theirs.splitlines()) == sorted(ours.splitlines())
+
+    idioms = re.findall(r"^\| (`beam\..*?) \|(.*?)\|", (ROOT / page).read_text(), re.M)
+    built_in = set(re.findall(r"^\w+", joist("transforms").stdout, re.M))
+    assert len(idioms) > 10
+    for python, in_yaml in idioms:
+        for name in re.findall(r"`beam\.(.*?)`", python):
+            assert operator.attrgetter(name)(apache_beam)
+        assert set(re.findall(r"`(\w+)`", in_yaml)) <= built_in
+
+
 TEMPLATES = [
     "{{ n }} {{ s }} {{ l }} {{ d }} {{ yes }} {{ nothing }} {{ 1 / 4 }} "
     "{{ n ~ s }} {{ d.k }} {{ l[-1] }}",
@@ -157,6 +180,11 @@ TEMPLATES = [
     "# dropped {{\n\n{% from 'macros.jinja' import log as f %}{{ f('x') }}{% include 'part' %}!",
     "{% macro f(a, b=a * 2) %}{{ a }}{{ b }}{{ n }}{% endmacro %}{{ f(1) }}"
     "{{ f(b=3, a=s) | trim }}",
+    "{% extends 'base' %}gone{{ n }}{% set v = 5 %}"
+    "{% block inner %}{{ v }}{{ super() }}{% endblock inner %}",
+    "a{% extends 'middle' %}{% block out %}<{{ super() }}>{% endblock %}"
+    "{% block no %}?{% endblock %}",
+    "{% macro f() %}m{% endmacro %}{% block inner %}{{ f() }}{% endblock %}{% include 'middle' %}",
 ]
 
 
@@ -171,6 +199,10 @@ def test_templates_render_as_with_jinja(template, folder):
         "nothing": None,
     }
     (folder / "part").write_text("# a licence\npart {{ n }}\n")
+    (folder / "base").write_text("[{% block out %}o{% block inner %}i{% endblock %}{% endblock %}]")
+    (folder / "middle").write_text(
+        "{% extends 'base' %}{% block inner %}{{ super() }}m{% endblock %}"
+    )
     (folder / "t").write_text(template)
     ours = subprocess.check_output(
         [BUILD / "tests/render_template", folder / "t", json.dumps(variables)]

@@ -1,18 +1,17 @@
 """`joist run`, `joist test` and `joist transforms` as a user meets them."""
 
 import json
-import os
 import random
 import re
-import subprocess
 import textwrap
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from harness import BUILD, ROOT, joist, write_jsonl
+from harness import ROOT, joist, write_jsonl
 from pipelines import in_order, read_rows, run
+from test_docs import run_page
 
 START = """\
 pipeline:
@@ -76,6 +75,12 @@ def chain(*transforms, **more):
         ),
         ("- {type: Filter, input: ^Create}", "in a chain"),
         ("- type: ^Sql", "Sql is not supported"),
+        ("- type: ^WriteToSnowflake", "only files"),
+        ("- type: Filter\n  ^keep: price", 'go under "config"'),
+        ("- type: Filter\n  config: {^dependencies: [numpy]}", "no Python runs"),
+        ("- type: RunInference\n  config: {^model_handler: {type: A}}", "model_uri: model.onnx"),
+        ("- type: RunInference\n  config: {^inference_tag: a}", "outputs: [{field: NAME}]"),
+        ("- type: {{ datetime.date.^today() }}", "date +%F"),
         ("- ^type: WriteToText\n  config: {path: out}", "rows of one field"),
         ("- type: {{ ^kind }}", "'kind' is undefined"),
         ("{% for n in [1, 2] %}\n- type: Reshuffle\n{% endfor %}\n- type: ^Fitler", '"Filter"?'),
@@ -276,6 +281,40 @@ def test_csv_types_keep_what_a_number_would_lose(tmp_path):
     ]
 
 
+def test_csv_gaps_are_null_among_numbers_and_text_elsewhere(tmp_path):
+    (tmp_path / "in").write_text(
+        "n,x,ok,land\n1,NULL,true,NA\nNA,2.5,#N/A,DE\n n/a ,1,false,None\n"
+    )
+    assert run(tmp_path, chain(("ReadFromCsv", {"path": "in"}))).stderr == ""
+    assert read_rows(tmp_path) == in_order(
+        [
+            {"n": 1, "ok": True, "land": "NA"},
+            {"x": 2.5, "land": "DE"},
+            {"x": 1, "ok": False, "land": "None"},
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "table", "cause"),
+    [
+        ("Csv", "price,n\n2.5,2\n#DIV/0!,3\n1,4\n", 'because of "#DIV/0!" at in:3'),
+        ("Csv", "price;n\n2,5;2\n", "this field is text"),
+        ("Csv", "Report\nprice,n\n2.5,2\n", "if the header is further down"),
+        ("Csv", "price,n\n", "in has no rows"),
+        ("Csv", "", "its input is empty"),
+        ("Json", "", "its input is empty"),
+    ],
+)
+def test_a_table_that_cannot_be_computed_with_is_refused_with_the_cause(
+    kind, table, cause, tmp_path
+):
+    (tmp_path / "in").write_text(table)
+    total = ("MapToFields", {"fields": {"total": "price * n"}})
+    done = run(tmp_path, chain((f"ReadFrom{kind}", {"path": "in"}), total))
+    assert done.returncode == 2 and cause in done.stderr
+
+
 def test_times_may_be_text_or_timestamp_columns_and_cannot_be_computed_with(tmp_path):
     columns = {
         "text": ["1970-01-02T01:00:00.25+01:00"],
@@ -332,6 +371,11 @@ def test_a_file_as_editors_save_it(encode, path, tmp_path):
             "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
             "more than 256",
         ),
+        ("pipeline:\n\ttype: chain\n\ttransforms: []", "there is a tab"),
+        ("pipeline:\n  type:\u00a0chain\n  transforms: []", "no-break space"),
+        ("```yaml\npipeline: []\n```", "remove the lines"),
+        ("{% extends 'p.yaml' %}", "deeper than 50"),
+        ("pipeline: {config: {}, transforms: []}", 'no key "config"'),
         ("{% if 1 %}" * 99, "deeper than 50"),
         (
             "providers: [{type: yaml, transforms: {A: {body: {type: A}}}}]\npipeline: [{type: A}]",
@@ -372,16 +416,4 @@ def test_the_reference_page_is_current():
 
 
 def test_the_manuals_examples_run(tmp_path):
-    """A YAML block starts with its file's name. A text block is what the block before printed."""
-    env = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}
-    blocks = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/yaml.md").read_text(), re.M | re.S)
-    assert len(blocks) > 10
-    printed = ""
-    for language, text in blocks:
-        if language == "yaml":
-            (tmp_path / text.split()[1]).write_text(text)
-        elif language == "sh":
-            options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-            printed = subprocess.run(["bash", "-ec", text], cwd=tmp_path, env=env, **options).stdout
-        else:
-            assert sorted(printed.splitlines()) == sorted(text.splitlines())
+    assert run_page("docs/yaml.md", tmp_path)
