@@ -24,6 +24,7 @@ PIPELINE = (
         ("images m.csv --ouptut out", 'no flag --ouptut\n  help:  did you mean "--output"?'),
         ("images m.csv -o out --thraeds=2", 'did you mean "--threads"?'),
         ("images m.csv -o --overwrite", "--output needs a value"),
+        ("images m.csv --output", "--output needs a value"),
         ("images m.csv -o out --quality high", '--quality takes a whole number, not "high"'),
         ("images m.csv -o out --max-aspect-ratio 2,5", 'a number such as 0.5, not "2,5"'),
         ("images --url_list m.csv --image_size 9", "flag\n  --image_size: use --size"),

@@ -45,12 +45,12 @@ struct Flags::Parser {
     CLI::Option* option = nullptr;
     const char* placeholder = "TEXT";
     if constexpr (std::same_as<T, bool>) {
-      return app.add_flag(names, field, help);
+      return app.add_flag(names, field, std::move(help));
     } else if constexpr (std::same_as<T, std::vector<std::string>>) {
-      option = app.add_option(names, field, help)->allow_extra_args(!IsFlag(flag));
+      option = app.add_option(names, field, std::move(help))->allow_extra_args(!IsFlag(flag));
     } else if constexpr (std::same_as<T, std::string>) {
       if (!field.empty()) help += " [" + field + ']';
-      option = app.add_option(names, field, help);
+      option = app.add_option(names, field, std::move(help));
     } else {
       using Number = std::conditional_t<std::is_arithmetic_v<T>, T, std::int64_t>;
       if constexpr (std::is_arithmetic_v<T>) {
@@ -59,7 +59,7 @@ struct Flags::Parser {
       const auto set = [&field, flag](const auto& text) {
         field = ParseNumber<Number>(flag, text);
       };
-      option = app.add_option_function<std::string>(names, set, help);
+      option = app.add_option_function<std::string>(names, set, std::move(help));
       placeholder = std::integral<Number> ? "N" : "X";
     }
     if (!IsFlag(flag)) return option;
@@ -192,6 +192,7 @@ bool Flags::Parse(Arguments arguments) {
     if (argument == "--") break;
     parser.Respell(argument);
   }
+  const std::string last = arguments.empty() ? "" : arguments.back();
   std::ranges::reverse(arguments);  // CLI11 takes them last first.
   parser.usage += " [FLAG...]";
   parser.app.usage(parser.usage);
@@ -203,6 +204,8 @@ bool Flags::Parse(Arguments arguments) {
     for (std::size_t at = 0; (at = help.find("\n\n\n")) != std::string::npos;) help.erase(at, 1);
     std::fputs(help.c_str(), stdout);
     return false;
+  } catch (const CLI::ArgumentMismatch&) {
+    throw UsageError(last + " needs a value");
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what(), {.help = parser.see_help});
   }
