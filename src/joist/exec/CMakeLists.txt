@@ -1,1 +1,1 @@
-joist_library(exec USES joist_model)
+joist_library(exec USES joist_model PRIVATE joist_storage)

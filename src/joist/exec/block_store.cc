@@ -1,18 +1,15 @@
 #include "joist/exec/block_store.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <cstdlib>
 #include <mutex>
 #include <utility>
 #include <vector>
 
 #include "joist/base/error.h"
 #include "joist/base/units.h"
+#include "joist/storage/descriptor.h"
 
 namespace joist::exec {
 namespace {
@@ -30,47 +27,34 @@ using Gauge = std::shared_ptr<std::atomic<std::uint64_t>>;
 class SpillFile {
  public:
   SpillFile(std::string folder, Gauge bytes_on_disk)
-      : folder_(std::move(folder)), bytes_on_disk_(std::move(bytes_on_disk)) {
-    std::string path = folder_ + "/joist-spill-XXXXXX";
-    descriptor_ = mkostemp(path.data(), O_CLOEXEC);
-    if (descriptor_ < 0) ThrowSpillError("create a spill file in", folder_);
-    unlink(path.c_str());
+      : folder_(std::move(folder)),
+        bytes_on_disk_(std::move(bytes_on_disk)),
+        file_(storage::Descriptor::Temporary(folder_)) {
+    if (!file_) ThrowSpillError("create a spill file in", folder_);
   }
   SpillFile(const SpillFile&) = delete;
   SpillFile& operator=(const SpillFile&) = delete;
-  ~SpillFile() {
-    close(descriptor_);
-    *bytes_on_disk_ -= size_;
-  }
+  ~SpillFile() { *bytes_on_disk_ -= size_; }
 
   std::uint64_t size() const { return size_; }
 
-  // One thread at a time.
+  // One thread at a time, and never again once it has thrown.
   void Append(std::string_view bytes) {
-    while (!bytes.empty()) {
-      const ssize_t count = pwrite(descriptor_, bytes.data(), bytes.size(), size_);
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) ThrowSpillError("write a spill file in", folder_);
-      bytes.remove_prefix(count);
-      size_ += count;
-      *bytes_on_disk_ += count;
-    }
+    if (!file_.Write(bytes)) ThrowSpillError("write a spill file in", folder_);
+    size_ += bytes.size();
+    *bytes_on_disk_ += bytes.size();
   }
 
-  void Read(std::uint64_t offset, char* data, std::size_t size) const {
-    for (std::size_t done = 0; done < size;) {
-      const ssize_t count = pread(descriptor_, data + done, size - done, offset + done);
-      if (count < 0 && errno == EINTR) continue;
-      if (count == 0) errno = EIO;
-      if (count <= 0) throw SystemError("read a spill file in", folder_, errno);
-      done += count;
-    }
+  void Read(std::uint64_t offset, std::span<char> buffer) const {
+    const std::optional<std::size_t> count = file_.ReadAt(offset, buffer);
+    if (count == buffer.size()) return;
+    throw SystemError("read a spill file in", folder_, count ? EIO : errno);
   }
 
  private:
   std::string folder_;
   Gauge bytes_on_disk_;
-  int descriptor_ = -1;
+  storage::Descriptor file_;
   std::uint64_t size_ = 0;
 };
 
@@ -82,7 +66,7 @@ class DiskBlock final : public Block {
   std::size_t size() const override { return size_; }
   std::string_view Read(std::string& buffer) const override {
     buffer.resize_and_overwrite(size_, [&](char*, std::size_t) { return size_; });
-    file_->Read(offset_, buffer.data(), size_);
+    file_->Read(offset_, buffer);
     return buffer;
   }
 

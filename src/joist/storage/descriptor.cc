@@ -32,8 +32,11 @@ bool Descriptor::Write(std::string_view bytes) const {
 }
 
 Descriptor Descriptor::Temporary(const std::string& folder) {
+  Descriptor file(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  if (file || errno != EOPNOTSUPP) return file;
+  // NFS has no such files. There, a kill between these two calls leaves an empty one.
   std::string path = folder + "/joist-XXXXXX";
-  Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+  file = Descriptor(mkostemp(path.data(), O_CLOEXEC));
   if (file) unlink(path.c_str());
   return file;
 }
