@@ -19,6 +19,14 @@ def is_mounted(folder):
     return f" {folder} " in Path("/proc/self/mounts").read_text()
 
 
+def is_served(folder):
+    try:
+        os.statvfs(folder)
+    except OSError:
+        return False
+    return is_mounted(folder)
+
+
 class Mount:
     """A mount in the foreground. `mount / "name"` is a path in it."""
 
@@ -28,13 +36,16 @@ class Mount:
         self.log_file = self.folder.with_suffix(".log")
         self.log_file.write_text("")
         command = [*wrapper, JOIST, "mount", "--foreground", "--max-retry-sleep=20ms", *flags]
+        self._command = [*map(str, command), bucket, folder]
+        self._env = os.environ | gcs.env
+        self.start()
+
+    def start(self):
+        """Also starts it again, in the place of a mount whose server was killed."""
         with self.log_file.open("a") as log:
-            self.process = subprocess.Popen(
-                [*map(str, command), bucket, folder], env=os.environ | gcs.env, stderr=log
-            )
-        wait_until(lambda: is_mounted(folder) or self.process.poll() is not None)
+            self.process = subprocess.Popen(self._command, env=self._env, stderr=log)
+        wait_until(lambda: is_served(self.folder) or self.process.poll() is not None)
         assert self.process.poll() is None, self.log
-        os.statvfs(folder)
 
     def __truediv__(self, name):
         return self.folder / name

@@ -6,66 +6,21 @@ import json
 import shutil
 
 import datasets
-import fastavro
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import tfrecord
 import torch
-import webdataset
 from harness import CASES, COCO, joist, needs_coco, read_jsonl, run_images, write_jsonl
+from loaders import EXTENSIONS, FORMATS, read_all
 from PIL import Image
 
-FORMATS = ["avro", "webdataset", "tfrecord", "parquet", "files"]
-EXTENSIONS = {"jpeg": "jpg", "png": "png", "webp": "webp", "npy": "npy", "torch": "pth"}
 IMAGES = json.loads((CASES / "images/expected.json").read_text())
 ROWS = [
     {"id": "a.1", "url": str(CASES / "images/baseline.jpg"), "caption": "Café 🌅", "score": 0.5},
     {"id": "a.1", "url": str(CASES / "images/alpha.png"), "caption": "", "score": 2.0},
     {"id": "b/2", "url": str(CASES / "images/exif_6.jpg"), "caption": 'a "b"\nc', "score": -1.25},
 ]
-
-
-def read_avro(shard):
-    with shard.open("rb") as file:
-        return list(fastavro.reader(file))
-
-
-def read_webdataset(shard):
-    samples = []
-    for members in webdataset.WebDataset(str(shard), shardshuffle=False):
-        [image] = [members[name] for name in EXTENSIONS.values() if name in members]
-        samples.append({**json.loads(members["json"]), "image": image})
-        assert members["txt"].decode() == samples[-1]["caption"]
-    return samples
-
-
-def read_tfrecord(shard):
-    return [
-        {name: record[name].decode() for name in ("id", "url", "caption")}
-        | {"image": record["image"], "score": float(record["score"][0])}
-        for record in tfrecord.tfrecord_loader(str(shard), None)
-    ]
-
-
-def read_parquet(shard):
-    samples = pq.read_table(shard).to_pylist()
-    return [
-        s | {"image": s["image"]["bytes"]} if isinstance(s["image"], dict) else s for s in samples
-    ]
-
-
-def read_files(shard):
-    samples = read_jsonl(shard / "metadata.jsonl")
-    for sample in samples:
-        sample["image"] = (shard / sample.pop("file_name")).read_bytes()
-    return samples
-
-
-def read_all(folder, format):
-    read = globals()[f"read_{format}"]
-    return [sample for shard in sorted(folder.glob("part-*")) for sample in read(shard)]
 
 
 def to_pixels(data, encoding):

@@ -86,3 +86,23 @@ def test_too_many_rejected_rows_fail_the_job(manifest, tmp_path):
 def test_a_dry_run_touches_nothing(manifest, tmp_path):
     ours = run_yaml(EXAMPLE, manifest, tmp_path / "out", "--dry-run")
     assert ours.status == 0 and "PrepareImages" in ours.stdout and not ours.output.exists()
+
+
+@pytest.mark.parametrize("plan", ["", "        retry: true\n"])
+def test_nothing_is_deleted_until_the_whole_file_is_known_to_be_right(manifest, tmp_path, plan):
+    def files():
+        return {path: path.read_bytes() for path in old.output.rglob("*") if path.is_file()}
+
+    old = run_yaml(EXAMPLE, manifest, tmp_path / "out")
+    before = files()
+    text = EXAMPLE.read_text().replace("    - type: CleanCaptions\n", plan)
+    text = text.replace("format: avro", "format: parquet\n        overwrite: true")
+    (tmp_path / "right.yaml").write_text(text)
+    (tmp_path / "wrong.yaml").write_text(text + "    - type: LogForTesting\n")
+
+    wrong = run_yaml(tmp_path / "wrong.yaml", manifest, old.output)
+    assert wrong.status == 2 and "wrong.yaml:2" in wrong.stderr
+    assert files() == before
+
+    assert run_yaml(tmp_path / "right.yaml", manifest, old.output).status == 0
+    assert [path.name for path in old.output.glob("part-*")] == ["part-00000.parquet"]

@@ -1,14 +1,15 @@
 """Nothing is lost or doubled: interruptions, full disks, second runs, retries and overwriting."""
 
-import random
+import ctypes
+import re
 import resource
 import shlex
 import signal
 import subprocess
 import threading
-import time
 
 import pytest
+from emulator import wait_until
 from harness import JOIST, joist, run_images, write_jsonl
 from servers import PICTURE, Site, in_turn, reply
 
@@ -24,13 +25,6 @@ def site():
 def start(manifest, output, *flags):
     command = [JOIST, "images", manifest, "--output", output, *map(str, flags)]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def hold(site, path):
@@ -85,26 +79,14 @@ def test_an_interrupted_run_redoes_only_its_unfinished_shard(site, tmp_path, how
     assert {path.suffix for path in (output / "_joist").iterdir()} == {"", ".receipt"}
 
 
-@pytest.mark.parametrize("format", ["avro", "files"])
-def test_kills_at_random_moments_lose_and_double_nothing(tmp_path, format):
-    (tmp_path / "a.jpg").write_bytes(PICTURE)
-    urls = ["gone.jpg" if n % 7 == 0 else "a.jpg" for n in range(1400)]
-    manifest, output = write_jsonl(tmp_path / "m.jsonl", urls), tmp_path / "out"
-    flags = ["--shard-rows", 7, "--format", format, "--size", 8]
-    rng = random.Random(1)
-    for shards in range(5, 150, 12):
-        with start(manifest, output, *flags) as run:
-            wait_until(lambda: len(list(output.glob("part-*"))) >= shards)  # noqa: B023
-            time.sleep(rng.random() / 500)
-            run.kill()
-
-    run = run_images(manifest, output, *flags)
-
-    assert (run.summary["written"], run.summary["causes"]) == (1200, {"file_not_found": 200})
-    assert [row["line"] for row in run.rejected] == list(range(1, 1401, 7))
-    assert joist("inspect", output).returncode == 0
-    if format == "avro":
-        assert ids(run) == [n for n in range(1, 1401) if n % 7 != 1]
+def test_no_draft_is_ever_among_the_shards_for_a_kill_to_leave(tmp_path):
+    manifest, output = local(tmp_path, 2), tmp_path / "out"
+    output.mkdir()
+    libc, in_create = ctypes.CDLL(None), 0x100
+    with open(libc.inotify_init(), "rb", buffering=0) as events:
+        assert libc.inotify_add_watch(events.fileno(), bytes(output), in_create) >= 0
+        assert run_images(manifest, output).status == 0
+        assert re.findall(rb"[\w.-]{5,}", events.read(65536)) == [b"_joist"]
 
 
 def test_a_shard_with_a_receipt_gets_its_name_on_resuming(tmp_path):
@@ -119,26 +101,16 @@ def test_a_shard_with_a_receipt_gets_its_name_on_resuming(tmp_path):
     assert (run.summary["shards"], ids(run)) == (written, [1, 2])
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "small", disk]).returncode != 0:
-        pytest.skip("cannot mount a small disk here")
-    yield disk
-    subprocess.run(["umount", disk], check=True)
-
-
 @pytest.mark.parametrize("format", ["avro", "parquet", "files"])
 def test_a_full_disk_fails_clearly_and_resumes_once_there_is_room(tmp_path, small_disk, format):
-    manifest, output = local(tmp_path, 40), small_disk / "out"
+    manifest, output = local(tmp_path, 40), small_disk.folder / "out"
     flags = ["--encode", "npy", "--shard-rows", 2, "--format", format]
     full = run_images(manifest, output, *flags)
     assert full.status == 1 and "No space left" in full.stderr
     assert not (output / "_summary.json").exists()
     assert list(output.glob("part-*"))
 
-    subprocess.run(["mount", "-o", "remount,size=20m", small_disk], check=True)
+    small_disk.resize(20 << 20)
 
     assert run_images(manifest, output, *flags).summary["written"] == 40
     assert joist("inspect", output).returncode == 0

@@ -14,15 +14,17 @@ namespace joist::cli {
 namespace {
 
 int RunImages(const dataset::ImagesJob& job, const PipelineOptions& options) {
-  const std::string how_to_resume =
-      Formatted("the same command{} resumes", job.dataset.overwrite ? " without --overwrite" : "");
   const auto summary = dataset::RunImagesJob(job, options, [&](Pipeline& pipeline) {
+    const auto how_to_resume = [&] {
+      const bool overwritten = job.dataset.overwrite && dataset::HasBegun(job, pipeline);
+      return Formatted("the same command{} resumes", overwritten ? " without --overwrite" : "");
+    };
     Job run(pipeline);
     try {
       const Progress progress(run);
       run.Run();
     } catch (const Cancelled&) {
-      Log("Finished shards are kept: " + how_to_resume);
+      Log("Finished shards are kept: " + how_to_resume());
       throw;
     } catch (const UsageError&) {
       throw;
@@ -30,7 +32,7 @@ int RunImages(const dataset::ImagesJob& job, const PipelineOptions& options) {
       // The element is a row in the job's inner form, which tells a user nothing.
       throw Error(error.message(), {.at = error.details().at,
                                     .cause = error.details().cause,
-                                    .help = "once that is put right, " + how_to_resume});
+                                    .help = "once that is put right, " + how_to_resume()});
     }
   });
   if (!summary) return 0;

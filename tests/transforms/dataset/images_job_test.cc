@@ -7,7 +7,9 @@
 #include <array>
 
 #include "joist/launch/job.h"
+#include "joist/model/settings.h"
 #include "joist/transforms/dataset/inspect.h"
+#include "joist/transforms/dataset/plan_shards.h"
 #include "tests/storage/scratch_folder.h"
 
 namespace joist::dataset {
@@ -47,6 +49,35 @@ TEST(ImagesJobTest, EveryRowIsAccountedForWhateverTheShardsAndThreads) {
     RC_ASSERT(found.problems.empty());
     RC_ASSERT(found.samples == count(kGood));
   }));
+}
+
+TEST(ImagesJobTest, OverwritingDeletesNothingUntilARunnerHasStartedThatVeryPipeline) {
+  const storage::ScratchFolder folder;
+  storage::Put(folder / "m.jsonl", kLines[kGood]);
+  storage::Put(folder / "a.png", storage::ReadFile("tests/cases/images/plain.png"));
+  ImagesJob job{.manifests = {folder / "m.jsonl"}, .output = folder / "out"};
+  RunImagesJob(job, {}, [](Pipeline& pipeline) { joist::Run(pipeline); });
+  job.dataset = {.format = "tfrecord", .overwrite = true};
+
+  const auto refuse = [&](Pipeline& pipeline) {
+    Registry registry;
+    RegisterPlanShards(registry);
+    Pipeline other;
+    registry.Apply(other, "PlanShards", ConfigFrom(PlanSettings{job.manifests, job.output}));
+    joist::Run(other);
+    EXPECT_FALSE(HasBegun(job, pipeline));
+    throw Cancelled();
+  };
+  EXPECT_THROW(RunImagesJob(job, {}, refuse), Cancelled);
+  const Inspection kept = Inspect(job.output, 1);
+  EXPECT_EQ(kept.format, "avro");
+  EXPECT_TRUE(kept.problems.empty());
+
+  RunImagesJob(job, {}, [&](Pipeline& pipeline) {
+    joist::Run(pipeline);
+    EXPECT_TRUE(HasBegun(job, pipeline));
+  });
+  EXPECT_EQ(Inspect(job.output, 1).format, "tfrecord");
 }
 
 }  // namespace

@@ -16,6 +16,7 @@
 #include "joist/transforms/dataset/plan_shards.h"
 #include "joist/transforms/dataset/planned_row.h"
 #include "joist/transforms/dataset/shard_cutter.h"
+#include "joist/transforms/dataset/start_orders.h"
 #include "joist/transforms/image/prepare_images.h"
 #include "joist/transforms/text/clean_captions.h"
 
@@ -86,6 +87,11 @@ void Build(Pipeline& pipeline, const ImagesJob& job, bool retry) {
   apply("WriteShards", ConfigFrom(write));
 }
 
+// Of a pipeline from Build.
+std::string RunName(const Pipeline& pipeline) {
+  return dataset::RunName(pipeline.graph(), pipeline.graph().built_ins.front());
+}
+
 template <typename Settings>
 Json ToJson(const Settings& settings) {
   return Json::parse(formats::ToJson(ToRow(settings)));
@@ -135,7 +141,7 @@ std::vector<const BuiltIn*> Ancestors(const PCollection<Row>& rows) {
 
 void TakeFolderOfPipeline(const PCollection<Row>& rows, WriteSettings& settings) {
   ImagesJob job{.dataset = {.format = settings.format}};
-  bool retry = false;
+  OutputFolder::Request request{.overwrite = settings.overwrite};
   bool prepared = false;
   Json others = Json::array();
   for (const BuiltIn* step : Ancestors(rows)) {
@@ -144,7 +150,8 @@ void TakeFolderOfPipeline(const PCollection<Row>& rows, WriteSettings& settings)
       job.manifests = plan.manifests;
       job.output = plan.output;
       job.dataset.shard_rows = plan.shard_rows;
-      retry = plan.retry;
+      request.retry = plan.retry;
+      request.run = RunName(rows.pipeline().graph(), *step);
       FromRow(step->config, job.manifest);
     } else if (step->name == "PrepareImages" && !std::exchange(prepared, true)) {
       FromRow(step->config, job.image);
@@ -164,11 +171,9 @@ void TakeFolderOfPipeline(const PCollection<Row>& rows, WriteSettings& settings)
   if (rows.pipeline().options().dry_run) return;
 
   Normalize(job);
-  JobRecord record = Describe(job);
-  if (!others.empty()) record.settings[kOtherSteps] = others;
-  const Layout layout(job.output);
-  auto folder = std::make_shared<OutputFolder>(layout, record, settings.overwrite);
-  if (retry || !LatestRound(ReadReceipts(layout)).finished) folder->MarkUnfinished();
+  request.job = Describe(job);
+  if (!others.empty()) request.job.settings[kOtherSteps] = others;
+  auto folder = std::make_shared<OutputFolder>(Layout(job.output), request);
   rows.pipeline().Finally([folder]() mutable { folder.reset(); });
 }
 
@@ -184,9 +189,9 @@ std::optional<Summary> RunImagesJob(ImagesJob job, const PipelineOptions& option
     return std::nullopt;
   }
 
-  const OutputFolder folder(layout, Describe(job), job.dataset.overwrite);
-  const Round latest = LatestRound(ReadReceipts(layout));
-  if (!latest.finished) folder.MarkUnfinished();
+  const OutputFolder folder(
+      layout, {.job = Describe(job), .run = RunName(first), .overwrite = job.dataset.overwrite});
+  const Round& latest = folder.latest_round();
   run(first);
 
   const bool resumed_a_retry = latest.number > 0 && !latest.finished;
@@ -195,10 +200,18 @@ std::optional<Summary> RunImagesJob(ImagesJob job, const PipelineOptions& option
   if (wants_retry && !Retryable(ReadReceipts(layout)).empty()) {
     Pipeline retry(first.requested_options());
     Build(retry, job, /*retry=*/true);
-    folder.MarkUnfinished();
+    WithdrawSummary(layout);
     run(retry);
   }
   return ReadSummary(layout);
+}
+
+bool HasBegun(const ImagesJob& job, const Pipeline& pipeline) {
+  try {
+    return !AreOrdersWaiting(Layout(job.output), RunName(pipeline));
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace joist::dataset

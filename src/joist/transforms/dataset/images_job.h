@@ -51,6 +51,10 @@ struct ImagesJob {
 std::optional<Summary> RunImagesJob(ImagesJob job, const PipelineOptions& options,
                                     const std::function<void(Pipeline&)>& run);
 
+// For `run` to ask when its pipeline has failed: whether the folder is known to have been made
+// ready for this job. Until then, it may still hold the dataset that was to be overwritten.
+bool HasBegun(const ImagesJob& job, const Pipeline& pipeline);
+
 // For WriteShards in a pipeline that someone else has put together from the job's transforms, as a
 // YAML file does: takes the folder for the job that `rows` come from, until the pipeline has run.
 void TakeFolderOfPipeline(const PCollection<Row>& rows, WriteSettings& settings);

@@ -10,29 +10,10 @@
 #include "joist/base/log.h"
 #include "joist/storage/parallel.h"
 #include "joist/storage/path.h"
+#include "joist/transforms/dataset/start_orders.h"
 
 namespace joist::dataset {
 namespace {
-
-// How `job` would make another dataset than `stored`. Empty when it would not.
-std::string Difference(const JobRecord& stored, const JobRecord& job) {
-  if (stored.settings.value(kOtherSteps, Json()) != job.settings.value(kOtherSteps, Json())) {
-    return "its rows went through other transforms";
-  }
-  for (const auto& [name, value] : job.settings.items()) {
-    // A setting that an earlier release lacked is no difference.
-    if (const Json before = stored.settings.value(name, value); before != value) {
-      return Formatted("{} was {}, and is now {}", name, before.dump(), value.dump());
-    }
-  }
-  const auto [before, now] = std::ranges::mismatch(stored.inputs, job.inputs);
-  const auto path = [](const auto& input) { return input->at("path").template get<std::string>(); };
-  if (before == stored.inputs.end()) {
-    return now == job.inputs.end() ? "" : path(now) + " was not among its manifests";
-  }
-  if (now != job.inputs.end() && path(before) == path(now)) return path(now) + " has changed";
-  return "it was made from " + path(before);
-}
 
 [[noreturn]] void ThrowStranger(const std::string& path) {
   throw UsageError(Formatted("{} is in the way, and Joist did not write it", path),
@@ -41,15 +22,7 @@ std::string Difference(const JobRecord& stored, const JobRecord& job) {
 
 }  // namespace
 
-JobRecord ReadJobRecord(const Layout& layout) {
-  JobRecord job;
-  ReadDocument(layout.job(), [&](const Json& document) {
-    job = {document.at("inputs"), document.at("settings"), document.at("access")};
-  });
-  return job;
-}
-
-OutputFolder::OutputFolder(Layout layout, const JobRecord& job, bool overwrite)
+OutputFolder::OutputFolder(Layout layout, const Request& request)
     : layout_(std::move(layout)), files_(storage::FileSystemFor(layout_.folder())) {
   files_.MakeFolders(layout_.folder());
   files_.MakeFolders(layout_.journal());
@@ -63,21 +36,23 @@ OutputFolder::OutputFolder(Layout layout, const JobRecord& job, bool overwrite)
 
   std::vector<Receipt> receipts = ReadReceipts(layout_);
   FinishRenames(layout_, receipts);
-  const bool start_again = overwrite || MustStartAgain(job, receipts);
+  const bool start_again = request.overwrite || MustStartAgain(request.job, receipts);
   RefuseStrangers(receipts);
-  if (start_again) {
-    ForEach(receipts, [&](std::size_t i) { RefuseStrangersIn(receipts[i]); });
-    MarkUnfinished();
-    // Latest first, so that a crash here leaves a dataset that can be resumed.
-    for (const Receipt& receipt : receipts | std::views::reverse) DeleteShard(receipt);
-    receipts.clear();
-  }
-  DropDamagedShards(receipts);
   SweepJournal(receipts);
 
-  Json document = NewDocument();
-  document.update({{"inputs", job.inputs}, {"settings", job.settings}, {"access", job.access}});
-  files_.Publish(layout_.job(), JsonText(document, /*indent=*/true));
+  StartOrders orders{.job = request.job};
+  if (start_again) {
+    ForEach(receipts, [&](std::size_t i) { RefuseStrangersIn(receipts[i]); });
+    orders.shards_to_delete = std::exchange(receipts, {});
+  } else {
+    const std::int64_t round_before = LatestRound(receipts).number;
+    orders.shards_to_delete = TakeDamaged(receipts);
+    lost_a_round_ = LatestRound(receipts).number < round_before;
+  }
+  latest_round_ = LatestRound(receipts);
+  orders.withdraw_summary =
+      request.retry || !latest_round_.finished || !orders.shards_to_delete.empty();
+  LeaveOrders(layout_, request.run, orders);
 }
 
 OutputFolder::~OutputFolder() {
@@ -91,12 +66,6 @@ OutputFolder::~OutputFolder() {
 void OutputFolder::ForEach(const std::vector<Receipt>& receipts,
                            const std::function<void(std::size_t)>& visit) const {
   storage::InParallel(receipts.size(), storage::CallsAtOnce(layout_.folder()), visit);
-}
-
-void OutputFolder::MarkUnfinished() const {
-  for (const auto& path : {layout_.summary(), layout_.rejected(), layout_.report()}) {
-    files_.Remove(path);
-  }
 }
 
 // A finished run that wrote nothing has nothing to protect, so any command replaces it.
@@ -147,32 +116,20 @@ std::optional<std::int64_t> OutputFolder::SizeOfShard(const std::string& path) c
   return bytes;
 }
 
-void OutputFolder::DeleteShard(const Receipt& receipt) const {
-  std::string shard = layout_.Path(receipt.name);
-  if (const auto info = receipt.name.empty() ? std::nullopt : files_.Stat(shard)) {
-    // A folder takes many steps to delete, and must not pass for a shard while half gone.
-    if (!storage::IsBucketPath(shard)) {
-      const std::string trash = storage::JoinPath(layout_.scratch(), receipt.name);
-      files_.Rename(std::exchange(shard, trash), trash);
-    } else if (info->is_folder) {
-      files_.Remove(storage::JoinPath(shard, kFolderIndex));
-    }
-    files_.Remove(shard);
-  }
-  files_.Remove(layout_.Receipt(receipt.shard));
-}
-
-void OutputFolder::DropDamagedShards(std::vector<Receipt>& receipts) {
+std::vector<Receipt> OutputFolder::TakeDamaged(std::vector<Receipt>& receipts) const {
   const std::int64_t latest_round = LatestRound(receipts).number;
   std::vector<std::optional<std::int64_t>> sizes(receipts.size());
   ForEach(receipts, [&](std::size_t i) {
     if (!receipts[i].name.empty()) sizes[i] = SizeOfShard(layout_.Path(receipts[i].name));
   });
-  std::erase_if(receipts, [&](const Receipt& receipt) {
-    if (receipt.name.empty()) return false;
+  std::vector<Receipt> sound;
+  std::vector<Receipt> damaged;
+  for (const auto& [receipt, size] : std::views::zip(receipts, sizes)) {
+    if (receipt.name.empty() || size == receipt.bytes) {
+      sound.push_back(receipt);
+      continue;
+    }
     const std::string path = layout_.Path(receipt.name);
-    const std::optional<std::int64_t> size = sizes[&receipt - receipts.data()];
-    if (size == receipt.bytes) return false;
     const std::string fault = path + (size ? " has changed size" : " is missing");
     if (receipt.round != latest_round) {
       throw UsageError(
@@ -181,11 +138,10 @@ void OutputFolder::DropDamagedShards(std::vector<Receipt>& receipts) {
     }
     RefuseStrangersIn(receipt);
     Warn(fault + ", and is written again");
-    MarkUnfinished();
-    DeleteShard(receipt);
-    return true;
-  });
-  lost_a_round_ = LatestRound(receipts).number < latest_round;
+    damaged.push_back(receipt);
+  }
+  receipts = std::move(sound);
+  return damaged;
 }
 
 // Deletes what unfinished attempts left.

@@ -7,37 +7,31 @@
 #include <vector>
 
 #include "joist/storage/file_system.h"
+#include "joist/transforms/dataset/job_record.h"
 #include "joist/transforms/dataset/layout.h"
 #include "joist/transforms/dataset/receipt.h"
-#include "joist/transforms/dataset/stored_json.h"
 
 namespace joist::dataset {
-
-// The setting that lists the steps which a pipeline has besides those of `joist images`.
-inline constexpr const char* kOtherSteps = "other_steps";
-
-// What a folder was filled from.
-struct JobRecord {
-  // These two decide what the dataset holds, so a resumed run must have the same.
-  Json inputs;
-  Json settings;
-  // What the run may read. It may differ, which lets more rows through.
-  Json access;
-};
-
-JobRecord ReadJobRecord(const Layout& layout);
 
 // One run's hold on a dataset's folder.
 class OutputFolder {
  public:
-  // Locks the folder and leaves in it only the finished shards of this job. Throws UsageError,
-  // having deleted no data, when another run has the folder, when it holds another job's dataset
-  // and `overwrite` is off, or when files that Joist did not record are in the way.
-  OutputFolder(Layout layout, const JobRecord& job, bool overwrite);
+  struct Request {
+    JobRecord job;
+    std::string run;  // See start_orders.h.
+    bool overwrite = false;
+    bool retry = false;  // Whether the run may add a round to a finished dataset.
+  };
+
+  // Locks the folder, and leaves orders after which it holds only the finished shards of this job.
+  // Deletes no data itself. Throws UsageError when another run has the folder, when it holds
+  // another job's dataset and `overwrite` is off, or when files that Joist did not record are in
+  // the way.
+  OutputFolder(Layout layout, const Request& request);
   ~OutputFolder();
 
-  // Withdraws the summary and what is made with it, because shards are about to be added.
-  void MarkUnfinished() const;
+  // Of the shards that stay.
+  const Round& latest_round() const { return latest_round_; }
   // Whether all shards of the last retry were gone, so that it has to be run again.
   bool lost_a_round() const { return lost_a_round_; }
 
@@ -48,14 +42,15 @@ class OutputFolder {
   bool MustStartAgain(const JobRecord& job, const std::vector<Receipt>& receipts) const;
   void RefuseStrangers(const std::vector<Receipt>& receipts) const;
   void RefuseStrangersIn(const Receipt& receipt) const;
-  void DeleteShard(const Receipt& receipt) const;
-  void DropDamagedShards(std::vector<Receipt>& receipts);
+  // Moves the receipts whose shards are missing or cut from `receipts` to the result.
+  std::vector<Receipt> TakeDamaged(std::vector<Receipt>& receipts) const;
   std::optional<std::int64_t> SizeOfShard(const std::string& path) const;
   void SweepJournal(const std::vector<Receipt>& receipts) const;
 
   Layout layout_;
   storage::FileSystem& files_;
   std::unique_ptr<storage::FileSystem::Lock> lock_;
+  Round latest_round_;
   bool lost_a_round_ = false;
 };
 

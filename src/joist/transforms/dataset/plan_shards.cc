@@ -4,6 +4,7 @@
 
 #include "joist/model/metrics.h"
 #include "joist/model/settings.h"
+#include "joist/storage/unique_name.h"
 #include "joist/transforms/core/create.h"
 #include "joist/transforms/core/par_do.h"
 #include "joist/transforms/core/reshuffle.h"
@@ -13,6 +14,7 @@
 #include "joist/transforms/dataset/receipt.h"
 #include "joist/transforms/dataset/rejects.h"
 #include "joist/transforms/dataset/shard_cutter.h"
+#include "joist/transforms/dataset/start_orders.h"
 #include "joist/transforms/image/prepare_images.h"
 
 namespace joist::dataset {
@@ -105,6 +107,7 @@ class RowBuilder {
 struct PlanFn {
   void Process(const std::string& /*impulse*/, Output<Parcel>& out, Context& context) const {
     const Layout layout(settings.output);
+    CarryOutOrders(layout, run);
     const Remaining remaining(layout, settings.retry);
     if (remaining.round.finished) return;
 
@@ -144,6 +147,7 @@ struct PlanFn {
   Manifests manifests;
   std::vector<std::string> licenses;
   Schema schema;
+  std::string run;
 };
 
 struct UnpackFn {
@@ -174,8 +178,9 @@ RowCollections Expand(Pipeline& pipeline, const Row& config, const RowCollection
   const auto reading = FromRow<ManifestSettings>(config);
   const Manifests manifests(settings.manifests, reading);
   const Schema schema = PlannedSchema(manifests.kept());
+  const std::string run = pipeline.Once("run", storage::UniqueName);  // RunName reads it.
   const auto rows = pipeline | Impulse() |
-                    ParDo(PlanFn{settings, manifests, reading.license, schema}).Named("Plan") |
+                    ParDo(PlanFn{settings, manifests, reading.license, schema, run}).Named("Plan") |
                     Reshuffle({.bundle_per_element = true}) |
                     ParDo(UnpackFn{schema}).Named("Unpack");
   return {{"output", rows.WithSchema(schema)}};
@@ -191,6 +196,10 @@ void RegisterPlanShards(Registry& registry) {
        .outputs = {"output"},
        .resolve = Resolve,
        .expand = Expand});
+}
+
+std::string RunName(const Graph& graph, const BuiltIn& plan_shards) {
+  return Decode<std::string>(graph.once.at(plan_shards.first_once).value);
 }
 
 }  // namespace joist::dataset

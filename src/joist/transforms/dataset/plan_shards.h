@@ -28,4 +28,7 @@ JOIST_SCHEMA(PlanSettings, manifests, output, shard_rows, retry);
 // of planned_row.h.
 void RegisterPlanShards(Registry& registry);
 
+// The name under which a use of PlanShards looks for its orders: see start_orders.h.
+std::string RunName(const Graph& graph, const BuiltIn& plan_shards);
+
 }  // namespace joist::dataset

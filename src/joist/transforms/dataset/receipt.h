@@ -11,6 +11,8 @@ namespace joist::dataset {
 
 // The proof that a shard is finished, and what became of its rows.
 struct Receipt {
+  bool has_rejects() const { return !rejected.empty() || !retryable.empty(); }
+
   std::int64_t shard = 0;
   // Round 0 takes the manifests' rows. Each later one takes the retryable rejects of the one
   // before, into shards with the next numbers.

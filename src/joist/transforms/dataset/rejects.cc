@@ -33,7 +33,7 @@ std::string ToJsonLine(const RejectedRow& row) {
 
 void ForEachReject(const Layout& layout, const Receipt& receipt,
                    const std::function<void(const RejectedRow&)>& visit) {
-  if (receipt.rejected.empty() && receipt.retryable.empty()) return;
+  if (!receipt.has_rejects()) return;
   const std::string path = layout.AttemptRejects(receipt.shard, receipt.attempt);
   const std::string lines = storage::ReadFile(path);
   try {

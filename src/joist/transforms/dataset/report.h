@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "joist/transforms/dataset/output_folder.h"
+#include "joist/transforms/dataset/job_record.h"
 #include "joist/transforms/dataset/rejects.h"
 #include "joist/transforms/dataset/summary.h"
 

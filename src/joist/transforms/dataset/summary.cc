@@ -9,7 +9,7 @@
 #include "joist/storage/file_system.h"
 #include "joist/storage/path.h"
 #include "joist/transforms/dataset/access_advice.h"
-#include "joist/transforms/dataset/output_folder.h"
+#include "joist/transforms/dataset/job_record.h"
 #include "joist/transforms/dataset/rejects.h"
 #include "joist/transforms/dataset/report.h"
 
@@ -79,6 +79,14 @@ Examples WriteRejected(const Layout& layout, const std::vector<Receipt>& receipt
   return examples;
 }
 
+// By way of the scratch folder, so that a kill leaves no draft among the shards.
+void Publish(const Layout& layout, const std::string& path, std::string_view contents) {
+  storage::FileSystem& files = storage::FileSystemFor(path);
+  const std::string draft = storage::JoinPath(layout.scratch(), storage::BaseName(path));
+  files.Publish(draft, contents);
+  files.Rename(draft, path);
+}
+
 void Judge(Summary& summary, const Examples& examples, double max_rejected) {
   const auto tried = static_cast<double>(summary.written + summary.rejected);
   const auto rejected = static_cast<double>(summary.rejected);
@@ -138,14 +146,19 @@ void Summarize(const Layout& layout, double max_rejected) {
   Tally step_nanos;
   for (const Receipt& receipt : receipts) Add(receipt.step_nanos, step_nanos);
   const JobRecord job = ReadJobRecord(layout);
-  storage::FileSystem& files = storage::FileSystemFor(layout.folder());
-  files.Publish(layout.report(), RenderReport(layout, job, summary, examples, step_nanos));
+  Publish(layout, layout.report(), RenderReport(layout, job, summary, examples, step_nanos));
 
   Json document = NewDocument();
   document["joist_version"] = Version();
   to_json(document, summary);
   document.update({{"inputs", job.inputs}, {"settings", job.settings}});
-  files.Publish(layout.summary(), JsonText(document, /*indent=*/true) + '\n');
+  Publish(layout, layout.summary(), JsonText(document, /*indent=*/true) + '\n');
+}
+
+void WithdrawSummary(const Layout& layout) {
+  for (const auto& path : {layout.summary(), layout.rejected(), layout.report()}) {
+    storage::FileSystemFor(path).Remove(path);
+  }
 }
 
 Summary ReadSummary(const Layout& layout) {

@@ -46,6 +46,9 @@ struct Summary {
 // Throws Error when a shard is not finished.
 void Summarize(const Layout& layout, double max_rejected);
 
+// Deletes those three files, because shards are about to be added or deleted.
+void WithdrawSummary(const Layout& layout);
+
 Summary ReadSummary(const Layout& layout);
 
 }  // namespace joist::dataset
