@@ -48,6 +48,12 @@ struct Database::State {
   }
 
   Error Failure() const {
+    // SQLite has one message for all of these, even for some that come of a full disk.
+    const int code = sqlite3_errcode(connection);
+    const int failure = sqlite3_system_errno(connection);
+    if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && failure != 0) {
+      return SystemError("use", path, failure);
+    }
     return Error("cannot use " + path, {.cause = sqlite3_errmsg(connection)});
   }
 

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
 #include <cmath>
@@ -67,6 +68,14 @@ Container Expanded(Container container, const Placeholders& placeholders) {
     *limit = placeholders.Expand(*limit);
   }
   return container;
+}
+
+// A task whose log is on a full disk cannot say why it has failed.
+std::string DiskNote(const std::string& folder) {
+  struct statvfs disk = {};
+  const bool is_full = statvfs(folder.c_str(), &disk) == 0 && disk.f_blocks > 0 &&
+                       disk.f_bavail * disk.f_frsize < kMiB;
+  return is_full ? ", and the disk is full at " + folder : "";
 }
 
 std::string Indented(const std::string& text, const std::string& margin) {
@@ -229,7 +238,7 @@ void TaskRunner::Attempt(const Component& component, TaskRecord& record) {
 
   const ExitStatus status = executor_.Run(launch);
   if (executor_.uses_containers()) chmod(folder.c_str(), 0755);
-  if (!status.ok()) throw Error("the command ended with " + status.ToString());
+  if (!status.ok()) throw Error("the command ended with " + status.ToString() + DiskNote(folder));
   record.outputs = ReadOutputs(component.outputs, folder, checksums_);
 }
 
