@@ -46,7 +46,7 @@ std::unique_ptr<formats::RowReader> formats::OpenParquet(const std::string& path
 std::unique_ptr<formats::RowWriter> formats::MakeParquetWriter(storage::OutputStream& out,
                                                                Schema schema,
                                                                const ParquetWriteOptions& options) {
-  return From<MakeParquetWriter>("parquet")(out, std::move(schema), options);
+  return From<MakeParquetWriter>("parquet")(out, schema, options);
 }
 
 bool PrepareCluster(PipelineOptions& options) { return From<PrepareCluster>("clusters")(options); }
