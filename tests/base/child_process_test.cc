@@ -62,5 +62,22 @@ TEST(ChildProcessTest, GrandchildrenDieWithAKilledParent) {
   unlink(fifo.c_str());
 }
 
+TEST(ChildProcessTest, AParentThatIsKilledAsTheProgramStartsLeavesNoChild) {
+  const std::string fifo = testing::TempDir() + "at-start-" + std::to_string(getpid());
+  ASSERT_EQ(mkfifo(fifo.c_str(), 0600), 0);
+  for (int round = 0; round < 20; ++round) {
+    const pid_t parent = fork();
+    if (parent == 0) {
+      const ChildProcess child({.arguments = {"sh", "-c", "sleep 60; echo outlived"}, .log = fifo});
+      pause();
+    }
+    std::ifstream pipe(fifo);  // Opens when the child does, which is before its program starts.
+    kill(parent, SIGKILL);
+    ASSERT_EQ(pipe.get(), EOF);
+    waitpid(parent, nullptr, 0);
+  }
+  unlink(fifo.c_str());
+}
+
 }  // namespace
 }  // namespace joist

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -46,7 +45,43 @@ std::vector<char*> Pointers(const std::vector<std::string>& texts) {
   return pointers;
 }
 
-int Spawn(const Invocation& invocation, int output, int errors) {
+// When one end of a pipe closes, the kernel signals the owner of the other. So a pipe that only
+// the parent holds takes a whole group with it, even after a SIGKILL. PR_SET_PDEATHSIG would
+// reach no grandchild, and would fire when the starting thread ends.
+bool KillGroupWhenClosed(const std::array<int, 2>& pipe, int group) {
+  return std::ranges::all_of(pipe, [&](int end) {
+    return fcntl(end, F_SETOWN, -group) == 0 && fcntl(end, F_SETSIG, SIGKILL) == 0 &&
+           fcntl(end, F_SETFL, O_ASYNC) == 0;
+  });
+}
+
+bool OpenAs(int number, const char* path, int flags) {
+  return dup2(open(path, flags, 0666), number) == number;
+}
+
+// Readies a new child. It shares its parent's memory, so this makes only system calls.
+bool Settle(const Invocation& invocation, int output, int errors,
+            const std::array<int, 2>& lifeline) {
+  if (setsid() < 0 || !KillGroupWhenClosed(lifeline, getpid())) return false;
+  const struct sigaction standard = {};
+  for (int signal = 1; signal < NSIG; ++signal) sigaction(signal, &standard, nullptr);
+  sigprocmask(SIG_SETMASK, &standard.sa_mask, nullptr);
+  if (!OpenAs(STDIN_FILENO, "/dev/null", O_RDONLY)) return false;
+  if (output >= 0) {
+    if (dup2(output, STDOUT_FILENO) < 0 || dup2(errors, STDERR_FILENO) < 0) return false;
+  } else {
+    const char* log = invocation.log.c_str();
+    if (*log != '\0' && !OpenAs(STDERR_FILENO, log, O_WRONLY | O_CREAT | O_APPEND)) return false;
+    if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0) return false;
+  }
+  closefrom(STDERR_FILENO + 1);
+  return invocation.folder.empty() || chdir(invocation.folder.c_str()) == 0;
+}
+
+// The child ties itself to the lifeline before its program starts, which posix_spawn cannot do: a
+// parent that was killed just then would leave it running.
+int Spawn(const Invocation& invocation, int output, int errors,
+          const std::array<int, 2>& lifeline) {
   const std::optional<std::string> program = FindProgram(invocation);
   if (!program) {
     const std::string name = invocation.arguments.empty() ? "" : invocation.arguments.front();
@@ -58,51 +93,25 @@ int Spawn(const Invocation& invocation, int output, int errors) {
   const std::vector<char*> argv = Pointers(invocation.arguments);
   const std::vector<char*> envp = Pointers(environment);
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  if (output >= 0) {
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-  } else {
-    if (!invocation.log.empty()) {
-      posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, invocation.log.c_str(),
-                                       O_WRONLY | O_CREAT | O_APPEND, 0666);
-    }
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  const char* const file = program->c_str();
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);  // No handler may run in the child.
+  volatile int failure = 0;
+  const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions)
+  if (pid == 0) {
+    if (Settle(invocation, output, errors, lifeline)) execve(file, argv.data(), envp.data());
+    failure = errno;
+    _exit(127);
   }
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  if (!invocation.folder.empty()) {
-    posix_spawn_file_actions_addchdir_np(&actions, invocation.folder.c_str());
+  if (pid < 0) failure = errno;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (failure != 0) {
+    if (pid > 0) waitpid(pid, nullptr, 0);
+    throw SystemError("start", *program, failure);
   }
-
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  pid_t pid = -1;
-  const int failure =
-      posix_spawn(&pid, program->c_str(), &actions, &attributes, argv.data(), envp.data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) throw SystemError("start", *program, failure);
   return pid;
-}
-
-// When one end of a pipe closes, the kernel signals the owner of the other. So a pipe that only
-// this process holds takes a whole group with it, even after a SIGKILL. PR_SET_PDEATHSIG would
-// reach no grandchild, and would fire when the starting thread ends.
-bool KillGroupWhenClosed(const std::array<int, 2>& pipe, int group) {
-  return std::ranges::all_of(pipe, [&](int end) {
-    return fcntl(end, F_SETOWN, -group) == 0 && fcntl(end, F_SETSIG, SIGKILL) == 0 &&
-           fcntl(end, F_SETFL, O_ASYNC) == 0;
-  });
 }
 
 // Takes what a child writes, without the deadlocks of a pipe.
@@ -132,11 +141,15 @@ std::string ExitStatus::ToString() const {
                      : Formatted("signal {} ({})", signal, strsignal(signal));
 }
 
-ChildProcess::ChildProcess(const Invocation& invocation, int output, int errors)
-    : pid_(Spawn(invocation, output, errors)) {
-  if (pipe2(lifeline_.data(), O_CLOEXEC) == 0 && KillGroupWhenClosed(lifeline_, pid_)) {
-    ended_ = static_cast<int>(syscall(SYS_pidfd_open, pid_, 0));
+ChildProcess::ChildProcess(const Invocation& invocation, int output, int errors) {
+  if (pipe2(lifeline_.data(), O_CLOEXEC) != 0) throw SystemError("create", "a pipe", errno);
+  try {
+    pid_ = Spawn(invocation, output, errors, lifeline_);
+  } catch (...) {
+    for (const int end : lifeline_) close(end);
+    throw;
   }
+  ended_ = static_cast<int>(syscall(SYS_pidfd_open, pid_, 0));
   if (ended_ < 0) {
     const int failure = errno;
     Release();
