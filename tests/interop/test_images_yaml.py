@@ -77,6 +77,35 @@ def test_added_steps_reach_the_samples_and_are_part_of_the_job(manifest, tmp_pat
     assert by_id(ours) == samples
 
 
+def test_an_added_step_does_not_fail_on_a_line_that_could_not_be_read(manifest, tmp_path):
+    manifest.write_text(manifest.read_text() + '{"url": \n')
+    pipeline = edited(tmp_path, "    - type: PrepareImages\n", MORE_STEPS)
+    ours = run_yaml(pipeline, manifest, tmp_path / "out")
+    assert ours.status == 0 and ours.rejected[-1]["cause"] == "malformed", ours.stderr
+
+
+def test_a_step_that_drops_rows_is_refused_before_anything_runs(manifest, tmp_path):
+    step = "{type: Filter, config: {language: python, keep: len(caption) > 9}}"
+    ours = run_yaml(edited(tmp_path, "type: CleanCaptions", step), manifest, tmp_path / "out")
+    assert ours.status == 2 and "have been through Filter" in ours.stderr
+    assert not ours.output.exists()
+
+
+def test_rows_that_come_twice_fail_the_job(manifest, tmp_path):
+    output = {"output": str(tmp_path / "out")}
+    steps = [
+        {"type": "PlanShards", "config": {"manifests": [str(manifest)], **output}},
+        {"type": "CleanCaptions", "input": "PlanShards"},
+        {"type": "Flatten", "input": ["PlanShards", "CleanCaptions"]},
+        {"type": "PrepareImages", "input": "Flatten"},
+        {"type": "WriteShards", "input": "PrepareImages", "config": output},
+    ]
+    (tmp_path / "twice.yaml").write_text(json.dumps({"pipeline": {"transforms": steps}}))
+    done = joist("run", tmp_path / "twice.yaml")
+    assert done.returncode == 2 and "reached WriteShards twice" in done.stderr, done.stderr
+    assert not (tmp_path / "out/_summary.json").exists()
+
+
 def test_too_many_rejected_rows_fail_the_job(manifest, tmp_path):
     ours = run_yaml(edited(tmp_path, "format: avro", "max_rejected: 0"), manifest, tmp_path / "out")
     assert ours.status == 1 and ours.samples

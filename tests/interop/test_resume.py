@@ -167,6 +167,18 @@ def test_the_same_job_spelt_otherwise_finds_nothing_to_do(tmp_path):
     assert snapshot(output) == before
 
 
+def test_a_list_of_rejects_that_has_lost_a_line_is_not_passed_on(tmp_path):
+    local(tmp_path, 0)
+    manifest = write_jsonl(tmp_path / "m.jsonl", ["a.jpg", "a.jpg", "gone.jpg", "gone.jpg"])
+    [rejects] = run_images(manifest, tmp_path / "out").output.glob("_joist/*.rejects")
+    rejects.write_text(rejects.read_text().partition("\n")[2])
+
+    again = run_images(manifest, tmp_path / "out")
+
+    assert again.status == 1 and f"{rejects} is damaged" in again.stderr
+    assert len(again.rejected) == 2
+
+
 def test_a_deleted_shard_is_written_again(tmp_path):
     manifest, output = local(tmp_path, 6), tmp_path / "out"
     run_images(manifest, output, "--shard-rows", 2)

@@ -137,6 +137,20 @@ std::vector<const BuiltIn*> Ancestors(const PCollection<Row>& rows) {
   return ancestors;
 }
 
+// WriteShards would notice, but only once an old dataset had been overwritten.
+void RefuseIfItRegroups(const BuiltIn& step) {
+  constexpr auto kRegrouping = std::to_array<std::string_view>(
+      {"Combine", "Explode", "Filter", "Join", "Partition", "Reshuffle"});
+  const auto is_planned = [](const auto& input) {
+    return input.value->schema.Find(kPlaceField).has_value();
+  };
+  if (std::ranges::contains(kRegrouping, step.name) &&
+      std::ranges::any_of(step.inputs, is_planned)) {
+    throw UsageError(Formatted("WriteShards cannot take rows that have been through {}", step.name),
+                     {.help = kKeepRowsTogether});
+  }
+}
+
 }  // namespace
 
 void TakeFolderOfPipeline(const PCollection<Row>& rows, WriteSettings& settings) {
@@ -161,6 +175,7 @@ void TakeFolderOfPipeline(const PCollection<Row>& rows, WriteSettings& settings)
                others.empty()) {
       job.dataset.clean_captions = true;
     } else {
+      RefuseIfItRegroups(*step);
       others.push_back({{step->name, Json::parse(formats::ToJson(step->config))}});
     }
   }

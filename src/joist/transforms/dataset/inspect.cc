@@ -4,6 +4,7 @@
 #include <functional>
 #include <mutex>
 #include <ranges>
+#include <set>
 
 #include "joist/base/byte_budget.h"
 #include "joist/base/digest.h"
@@ -67,13 +68,17 @@ class Inspector {
     } else {
       Report("the run did not finish: there is no _summary.json. The same command resumes it");
     }
-    for (const Summary::Shard& shard : expected) CheckShard(layout.Path(shard.name), &shard);
+    std::set<std::string> names;
+    for (const Summary::Shard& shard : expected) {
+      CheckShard(layout.Path(shard.name), &shard);
+      names.insert(shard.name);
+    }
     for (const auto& file : storage::FileSystemFor(layout.folder()).List(layout.folder())) {
       const std::string name = storage::BaseName(file.path);
       if (!name.starts_with(kShardPrefix)) continue;
       if (!result_.summary) {
         CheckShard(file.path, nullptr);
-      } else if (!std::ranges::contains(expected, name, &Summary::Shard::name)) {
+      } else if (!names.contains(name)) {
         Report(file.path + " is not in the summary");
       }
     }

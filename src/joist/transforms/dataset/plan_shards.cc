@@ -82,6 +82,7 @@ class RowBuilder {
 
   const Row& FromFault(const Rejection& fault, const std::string& file, const Place& place) {
     row_ = Row(row_.schema());
+    row_[2] = std::string();  // As in other rows, so that a step that edits captions can take it.
     row_[status_] = ToRow(ImageStatus{.cause = fault.cause, .detail = fault.detail});
     return At(file, place);
   }

@@ -20,6 +20,11 @@ inline constexpr std::string_view kPlaceField = "_place";
 inline constexpr std::array kPlanningFields = {kChecksumField, kFileField, kStatusField,
                                                kPlaceField};
 
+// The help for a pipeline that does otherwise.
+inline constexpr const char* kKeepRowsTogether =
+    "no step between PlanShards and WriteShards may drop, repeat or shuffle rows; "
+    "do that to the manifests first";
+
 // What the planner knows of a shard.
 struct ShardPlan {
   std::int64_t number = 0;

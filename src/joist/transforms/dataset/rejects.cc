@@ -36,13 +36,22 @@ void ForEachReject(const Layout& layout, const Receipt& receipt,
   if (!receipt.has_rejects()) return;
   const std::string path = layout.AttemptRejects(receipt.shard, receipt.attempt);
   const std::string lines = storage::ReadFile(path);
+  const auto damaged = [&](std::string cause) {
+    return Error(path + " is damaged", {.cause = std::move(cause),
+                                        .help = "restore it, or add --overwrite to start again"});
+  };
+  std::int64_t missing = Total(receipt.rejected) + Total(receipt.retryable);
   try {
     for (const std::string_view line : absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
-      visit(FromJson(Json::parse(line)));
+      const RejectedRow row = FromJson(Json::parse(line));
+      if (row.row < 1) throw damaged("rows are counted from 1");
+      visit(row);
+      --missing;
     }
   } catch (const Json::exception& error) {
-    throw Error(path + " is damaged", {.cause = error.what()});
+    throw damaged(error.what());
   }
+  if (missing != 0) throw damaged("it does not have as many lines as its receipt says");
 }
 
 }  // namespace joist::dataset

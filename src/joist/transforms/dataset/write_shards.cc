@@ -1,6 +1,7 @@
 #include "joist/transforms/dataset/write_shards.h"
 
 #include <algorithm>
+#include <bitset>
 #include <functional>
 #include <map>
 #include <memory>
@@ -55,10 +56,14 @@ class WriteFn {
     }
   }
 
-  void StartBundle() { started_millis_ = Timestamp::Now().millis; }
+  void StartBundle() {
+    started_millis_ = Timestamp::Now().millis;
+    arrived_.clear();
+  }
 
   void Process(Row&& row, Output<std::int64_t>& committed) {
     const auto place = FromRow<Place>(row[place_].AsRow());
+    RefuseSecondArrival(place, row);
     std::shared_ptr<ShardAttempt>& attempt = attempts_[place.shard.number];
     if (!attempt) {
       attempt = std::make_shared<ShardAttempt>(layout_, format_, place.shard, started_millis_);
@@ -75,14 +80,28 @@ class WriteFn {
     if (attempts_.empty()) return;
     throw UsageError(Formatted("some rows of shard {} did not reach WriteShards in its bundle",
                                attempts_.begin()->first),
-                     {.help = "put no filter or shuffle between PlanShards and WriteShards"});
+                     {.help = kKeepRowsTogether});
   }
 
  private:
+  using RowBits = std::bitset<4096>;
+
   struct FirstRows {
     std::mutex mutex;
     AccessAdvice refused;
   };
+
+  // A shard ends when enough rows have come, so a copy would take the place of another row.
+  void RefuseSecondArrival(const Place& place, const Row& row) {
+    constexpr std::int64_t kRows = RowBits().size();
+    auto has_arrived = arrived_[place.row / kRows][place.row % kRows];
+    if (has_arrived) {
+      throw UsageError(
+          "a row has reached WriteShards twice",
+          {.at = Formatted("{}:{}", row[file_].AsString(), place.line), .help = kKeepRowsTogether});
+    }
+    has_arrived = true;
+  }
 
   void Record(Row& row, const Place& place, ShardAttempt& attempt) {
     auto status = FromRow<ImageStatus>(row[status_].AsRow());
@@ -135,6 +154,7 @@ class WriteFn {
   Row sample_;
   std::int64_t started_millis_ = 0;
   std::map<std::int64_t, std::shared_ptr<ShardAttempt>> attempts_;
+  std::map<std::int64_t, RowBits> arrived_;  // In this bundle, by stretches of row numbers.
   // Among this step's copies, as the first rows may span several small shards.
   std::shared_ptr<FirstRows> first_rows_ = std::make_shared<FirstRows>();
 };
