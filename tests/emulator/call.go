@@ -18,9 +18,11 @@ type call struct {
 	body             []byte
 
 	// Set by the network layer.
-	pageSize   int
-	emptyPages bool
-	keepLess   bool // Of a chunk, keep only the first 256 KiB.
+	pageSize      int
+	emptyPages    bool
+	emptyFolder   string
+	forgetUploads bool
+	keepLess      bool // Of a chunk, keep only the first 256 KiB.
 }
 
 func parseCall(r *http.Request) *call {

@@ -58,6 +58,9 @@ func (s *service) list(c *call) []byte {
 		prefixes = append(prefixes, folder)
 		i = seek(folder + "\xff") // No UTF-8 has that byte.
 	}
+	if c.emptyFolder != "" && prefix == "" && c.query.Get("includeFoldersAsPrefixes") == "true" {
+		prefixes = append(prefixes, c.emptyFolder)
+	}
 	return renderPage(c, items, prefixes, "")
 }
 

@@ -16,8 +16,10 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"strings"
 )
 
 func must[T any](value T, err error) T {
@@ -27,14 +29,21 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func serve(server *http.Server) string {
+// serve speaks TLS if it is given a certificate, whose key is in the ".key" beside it.
+func serve(server *http.Server, certificate string) string {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	go func() { log.Fatal(server.Serve(listener)) }()
-	return "http://" + listener.Addr().String()
+	if certificate == "" {
+		go func() { log.Fatal(server.Serve(listener)) }()
+		return "http://" + listener.Addr().String()
+	}
+	key := strings.TrimSuffix(certificate, filepath.Ext(certificate)) + ".key"
+	go func() { log.Fatal(server.ServeTLS(listener, certificate, key)) }()
+	return "https://" + listener.Addr().String()
 }
 
 func main() {
 	program := flag.String("fake-gcs-server", "", "keep the objects in this program, not in memory")
+	certificate := flag.String("certificate", "", "serve clients over TLS")
 	flag.Parse()
 	runtime.LockOSThread() // The child's death signal follows the thread that started it.
 	// Large heaps grow little, and small ones are seldom collected.
@@ -50,8 +59,8 @@ func main() {
 	service := newService(objects)
 	network := &network{service: service}
 	network.reset()
-	addresses["url"] = serve(&http.Server{Handler: network, ConnState: network.countConnection})
-	addresses["direct"] = serve(&http.Server{Handler: control(network, objects)})
+	addresses["url"] = serve(&http.Server{Handler: network, ConnState: network.countConnection}, *certificate)
+	addresses["direct"] = serve(&http.Server{Handler: control(network, objects)}, "")
 	json.NewEncoder(os.Stdout).Encode(addresses)
 	io.Copy(io.Discard, os.Stdin)
 }

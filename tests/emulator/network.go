@@ -20,6 +20,9 @@ type settings struct {
 	EmptyPages    bool    `json:"empty_pages"`
 	Token         string  `json:"token"`
 	RequesterPays bool    `json:"requester_pays"`
+	Public        bool    `json:"public"`
+	EmptyFolder   string  `json:"empty_folder"`
+	ForgetUploads bool    `json:"forget_uploads"`
 }
 
 type fault struct {
@@ -64,6 +67,7 @@ type counters struct {
 type network struct {
 	service        *service
 	sent, received atomic.Int64
+	spare          sync.Pool // The bodies of uploads that were not kept.
 
 	mutex    sync.Mutex
 	settings settings
@@ -155,7 +159,13 @@ func (n *network) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	n.mutex.Unlock()
 	c := parseCall(r)
 	c.pageSize, c.emptyPages = settings.PageSize, settings.EmptyPages
-	c.body = receive(r, &pacer{rate: settings.Bandwidth, moved: &n.received})
+	c.emptyFolder, c.forgetUploads = settings.EmptyFolder, settings.ForgetUploads
+	var room []byte
+	if c.forgetUploads {
+		room, _ = n.spare.Get().([]byte)
+		defer func() { n.spare.Put(c.body) }()
+	}
+	c.body = receive(r, room, &pacer{rate: settings.Bandwidth, moved: &n.received})
 	if c.name == "" && (c.op == "insert" || c.op == "start") {
 		c.name = nameInBody(c)
 	}
@@ -205,6 +215,11 @@ func (n *network) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	case "ignore_range":
 		r.Header.Del("Range")
+	case "unfinished":
+		if !c.query.Has("rewriteToken") {
+			writeJSON(w, http.StatusOK, []byte(`{"done":false,"rewriteToken":"a+b"}`))
+			return
+		}
 	case "keep_less":
 		c.keepLess = true
 	}
@@ -212,7 +227,8 @@ func (n *network) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s settings) deny(c *call) *refusal {
-	if s.Token != "" && !strings.HasPrefix(c.Header.Get("Authorization"), "Bearer "+s.Token) {
+	open := s.Public && c.Method == "GET" && c.Header.Get("Authorization") == ""
+	if s.Token != "" && !open && !strings.HasPrefix(c.Header.Get("Authorization"), "Bearer "+s.Token) {
 		return &refusal{http.StatusUnauthorized, "Invalid Credentials"}
 	}
 	paid := c.op == "chunk" || c.query.Has("userProject") || c.Header.Get("X-Goog-User-Project") != ""

@@ -61,9 +61,20 @@ func (s *service) publish(first, last *call, d description, contents []piece) *o
 	return stored(s.put(d, contents))
 }
 
+// Nothing touches its pages.
+var blank = make([]byte, 256<<20)
+
+func (c *call) pieceOf(contents []byte) piece {
+	p := newPiece(contents)
+	if c.forgetUploads {
+		p.bytes = blank[:len(contents)]
+	}
+	return p
+}
+
 func (s *service) insert(c *call) *object {
 	d, contents := describeUpload(c)
-	return s.publish(c, c, d, []piece{newPiece(contents)})
+	return s.publish(c, c, d, []piece{c.pieceOf(contents)})
 }
 
 type session struct {
@@ -80,8 +91,12 @@ func (s *service) start(w http.ResponseWriter, c *call) {
 	require(s.stat(d.Bucket, d.Name), c, "if")
 	id := rand.Text()
 	s.sessions.Store(id, &session{first: c, object: d})
-	w.Header().Set("Location", fmt.Sprintf("http://%s/upload/storage/v1/b/%s/o?uploadType=resumable&name=%s&upload_id=%s",
-		c.Host, c.bucket, url.QueryEscape(d.Name), id))
+	scheme := "http"
+	if c.TLS != nil {
+		scheme = "https"
+	}
+	w.Header().Set("Location", fmt.Sprintf("%s://%s/upload/storage/v1/b/%s/o?uploadType=resumable&name=%s&upload_id=%s",
+		scheme, c.Host, c.bucket, url.QueryEscape(d.Name), id))
 	writeJSON(w, http.StatusOK, nil)
 }
 
@@ -117,7 +132,7 @@ func (s *service) chunk(w http.ResponseWriter, c *call) *object {
 	if c.keepLess && len(data) > chunkQuantum {
 		data = data[:chunkQuantum]
 	}
-	upload.contents = append(upload.contents, newPiece(data))
+	upload.contents = append(upload.contents, c.pieceOf(data))
 	if held += int64(len(data)); held == total {
 		result := s.publish(upload.first, c, upload.object, upload.contents)
 		upload.result, upload.contents = &object{description: result.description}, nil

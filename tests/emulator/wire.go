@@ -2,8 +2,10 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -35,8 +37,8 @@ func (p *pacer) wait(count int64) {
 	time.Sleep(time.Until(p.due))
 }
 
-func receive(r *http.Request, pace *pacer) []byte {
-	body := make([]byte, 0, max(r.ContentLength, 0))
+func receive(r *http.Request, room []byte, pace *pacer) []byte {
+	body := slices.Grow(room[:0], int(max(r.ContentLength, 0)))
 	for int64(len(body)) != r.ContentLength {
 		if len(body) == cap(body) { // The length was not stated.
 			body = append(make([]byte, 0, max(8*cap(body), 64<<10)), body...)
@@ -44,7 +46,7 @@ func receive(r *http.Request, pace *pacer) []byte {
 		count, err := io.ReadFull(r.Body, body[len(body):min(cap(body), len(body)+stride)])
 		body = body[:len(body)+count]
 		pace.wait(int64(count))
-		if err != nil {
+		if err != nil && int64(len(body)) != r.ContentLength {
 			// Only a body that has ended as it should goes on giving EOF.
 			if _, err = r.Body.Read(make([]byte, 1)); err != io.EOF || r.ContentLength > 0 {
 				hangUp()
@@ -62,6 +64,16 @@ type wire struct {
 	cutAt     int64 // The bytes left before the connection is cut. Negative for never.
 	beforeCut func()
 	corrupt   bool
+}
+
+// The service promises a checksum only with all of an object.
+func (w *wire) WriteHeader(status int) {
+	var first, last, size int64
+	n, _ := fmt.Sscanf(w.Header().Get("Content-Range"), "bytes %d-%d/%d", &first, &last, &size)
+	if n == 3 && last+1-first < size {
+		w.Header().Del("X-Goog-Hash")
+	}
+	w.ResponseWriter.WriteHeader(status)
 }
 
 // carry has `send` move `size` bytes, a stride at a time.

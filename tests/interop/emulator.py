@@ -52,20 +52,24 @@ class Emulator:
 
     Give `env` or `url` to the program under test. This class's own calls see no faults and are not
     counted. With `in_memory` the proxy keeps the objects itself, which costs far less CPU.
+    With a `certificate`, as `servers.make_certificate` writes one, `url` is HTTPS.
     """
 
     bucket = "bucket"
 
-    def __init__(self, in_memory: bool = False) -> None:
+    def __init__(self, in_memory: bool = False, certificate: Path | None = None) -> None:
         store = [] if in_memory else ["-fake-gcs-server", str(_program("fake-gcs-server"))]
+        tls = ["-certificate", str(certificate)] if certificate else []
         self.process = subprocess.Popen(
-            [str(_built_proxy()), *store], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            [str(_built_proxy()), *store, *tls], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
         assert self.process.stdout
         addresses = json.loads(self.process.stdout.readline())
         self.url: str = addresses["url"]
         self.upstream_url: str | None = addresses.get("upstream")  # fake-gcs-server, bare.
         self.env = {"STORAGE_EMULATOR_HOST": self.url}
+        if certificate:
+            self.env["CURL_CA_BUNDLE"] = str(certificate)
         self.direct_url: str = addresses["direct"]
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         self.create_bucket(self.bucket)
@@ -108,6 +112,10 @@ class Emulator:
         """Stores (name, local file) pairs. In memory, objects from one file share its bytes."""
         pairs = [(name, str(Path(file).resolve())) for name, file in files]
         self._send("POST", "/_/seed", {"Bucket": bucket, "Files": pairs})
+
+    def compose(self, name: str, sources: Iterable[str]) -> None:
+        body = {"sourceObjects": [{"name": source} for source in sources]}
+        self._send("POST", self._object(name, self.bucket) + "/compose", body)
 
     def get(self, name: str, bucket: str = bucket) -> bytes:
         return self._send("GET", self._object(name, bucket) + "?alt=media")
@@ -153,7 +161,10 @@ class Emulator:
         page_size       at most so many entries in a page of a listing
         empty_pages     an empty page, with a token, before each real one
         token           answer 401 without a bearer token that starts so
+        public          but not to a GET that has no token at all
         requester_pays  answer 400 without a billing project
+        empty_folder    a top folder that is no object, as in a hierarchical bucket
+        forget_uploads  in memory, keep only the size and checksum of what clients upload
         """
         self._send("POST", "/_/configure", settings)
 
@@ -183,6 +194,7 @@ class Emulator:
         stall         the same, but hold first
         corrupt       flip a bit of a download, or of an upload's body
         ignore_range  send the whole object, with status 200
+        unfinished    answer a copy with a token to go on with, unless it has that
         keep_less     keep only 256 KiB of a chunk, and say so
         """
         if isinstance(action, int):
