@@ -54,7 +54,7 @@ class Bench:
         used = "{:.2f} / {:.2f}".format(*cpu)
         self.rows.append([title, seconds, used, f"{ratio:.2f}x", verdict, peak, f"{proxy_cpu:.2f}"])
 
-    def images(self, rows: int, output_format: str) -> None:
+    def images(self, rows: int, output_format: str, target: float | None = CPU_TARGET) -> None:
         """Every row has a file and an object of its own."""
         photos = sorted(PHOTOS.rglob("*.jpg"))
         if not photos:
@@ -62,7 +62,8 @@ class Bench:
         files = [(f"photos/{n}.jpg", photos[n % len(photos)]) for n in range(rows)]
         (self.folder / "photos").mkdir(exist_ok=True)
         for name, photo in files:
-            shutil.copyfile(photo, self.folder / name)
+            if not (self.folder / name).exists():
+                shutil.copyfile(photo, self.folder / name)
         manifest = self.folder / "rows.jsonl"
         manifest.write_text("".join(json.dumps({"url": name}) + "\n" for name, _ in files))
         self.gcs.seed([*files, (manifest.name, manifest)])
@@ -71,7 +72,7 @@ class Bench:
             flags = ["--output", output, "--format", output_format, "--max-rejected", "0"]
             return measure([BUILD / "joist", "images", f"{root}/rows.jsonl", *flags], self.gcs.env)
 
-        self.compare(f"{rows:,} photos to {output_format}", job, CPU_TARGET)
+        self.compare(f"{rows:,} photos to {output_format}", job, target)
 
     def words(self, megabytes: int) -> None:
         rng = random.Random(1)
@@ -100,6 +101,7 @@ def main() -> None:
         bench.images(options.rows, "avro")
         bench.images(options.rows // 10, "avro")
         bench.images(options.rows // 2, "files")
+        bench.images(2, "avro", target=None)  # The requests that every job makes in turn.
         bench.words(options.megabytes)
     print(f"On {machine()}. Medians of {options.runs} runs; each pair is local / bucket.\n")
     header = ["Job", "Seconds", "CPU seconds", "CPU ratio", "Target", "Peak MB", "Proxy's CPU s"]

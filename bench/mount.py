@@ -150,7 +150,7 @@ def main() -> None:
         inputs = Inputs(gcs, Path(scratch), options.photos, options.objects, options.megabytes)
         for work in chosen:
             work.seed(inputs)
-            gcs.configure(delay=DELAY_SECONDS, bandwidth=BYTES_PER_SECOND)
+            gcs.configure(delay=DELAY_SECONDS, bandwidth=BYTES_PER_SECOND, forget_uploads=True)
             named = {None: work.tunings[:2], "all": work.tunings, "none": ()}
             tunings = named.get(options.tunings, str(options.tunings).split(","))
             results = [run(gcs, inputs, work, name, options.patience) for name in [None, *tunings]]

@@ -17,6 +17,8 @@ from common import ROOT, BenchError
 MB = 1 << 20
 COCO = ROOT.parent / "shared" / "data" / "coco"
 FILES_IN_A_FOLDER = 500
+# The large file repeats after this many megabytes. A prime, so that no misplaced block goes unseen.
+PERIOD = 67
 
 
 @dataclass
@@ -51,15 +53,17 @@ class Inputs:
 
     @cached_property
     def large(self) -> None:
-        with (self.scratch / "large").open("wb") as file:
-            for number in range(self.megabytes):
-                file.write(self.numbered(number))
-            os.fsync(file.fileno())
-        self.gcs.seed([("large", self.scratch / "large")])
+        periods, rest = divmod(self.megabytes, PERIOD)
+        for name, count in (("period", PERIOD), ("large", rest)):
+            with (self.scratch / name).open("wb") as file:
+                file.writelines(bytes(self.numbered(number)) for number in range(count))
+            self.gcs.seed([(name, self.scratch / name)])
+        for _ in range(periods):
+            self.gcs.compose("large", ["period", "large"])
 
     def numbered(self, number: int) -> bytearray:
         """A megabyte of the large file."""
-        self.block[:8] = number.to_bytes(8)
+        self.block[:8] = (number % PERIOD).to_bytes(8)
         return self.block
 
 
@@ -104,9 +108,18 @@ def fill_cache(inputs: Inputs, mount: Path, cache: Path) -> None:
     drop_pages(path for path in cache.rglob("*") if path.is_file())
 
 
-def list_tree(inputs: Inputs, mount: Path, _deadline: float, top: str = "tree") -> float:
-    listed = subprocess.check_output(["ls", "-lR", mount / top], env=os.environ | {"LC_ALL": "C"})
-    expect(listed.count(b".jpg\n") == inputs.object_count, "the listing of the tree")
+def list_tree(inputs: Inputs, mount: Path, deadline: float, top: str = "tree") -> float:
+    """`ls` prints a folder when it has all of it, so it is cut only between folders."""
+    command = ["ls", "-lR", str(mount / top)]
+    listed = 0
+    with subprocess.Popen(command, env=os.environ | {"LC_ALL": "C"}, stdout=subprocess.PIPE) as ls:
+        assert ls.stdout
+        for line in ls.stdout:
+            listed += line.endswith(b".jpg\n")
+            if line == b"\n" and listed and time.perf_counter() > deadline:
+                ls.kill()
+                return listed / inputs.object_count
+    expect(listed == inputs.object_count, "the listing of the tree")
     return 1
 
 
