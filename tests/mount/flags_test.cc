@@ -64,6 +64,8 @@ TEST(MountFlagsTest, BadValuesAreRefused) {
   EXPECT_THAT(RefusalOf({"--metadata-cache-ttl-secs=-2", "/mnt"}), HasSubstr("from -1"));
   EXPECT_THAT(RefusalOf({"--memory-limit=1MB", "/mnt"}), HasSubstr("at least 64MB"));
   EXPECT_THAT(RefusalOf({"--file-cache-max-size-mb=5", "/mnt"}), HasSubstr("needs --cache-dir"));
+  EXPECT_THAT(RefusalOf({"--implicit-dir", "/mnt"}), HasSubstr("did you mean \"implicit-dirs"));
+  EXPECT_THAT(RefusalOf({"--config-file=/", "/mnt"}), HasSubstr("is a folder"));
   EXPECT_THAT(RefusalOf({"/mnt", "--uid"}), HasSubstr("needs a value"));
   EXPECT_THAT(RefusalOf({"gs://data/folder", "/mnt"}), HasSubstr("--only-dir"));
   EXPECT_THAT(RefusalOf({"a", "b", "c"}), HasSubstr("a bucket and a folder"));

@@ -12,6 +12,7 @@
 #include "joist/cli/output.h"
 #include "joist/launch/flags.h"
 #include "joist/launch/main.h"
+#include "joist/mount/scoped_mount.h"
 
 namespace joist::cli {
 namespace {
@@ -45,6 +46,7 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   return joist::RunProgram([&] {
     const joist::cli::Arguments arguments(argv + 1, argv + argc);
+    if (const auto status = joist::mount::ServeIfAsked(arguments)) return *status;
     if (joist::IsWorkerCommand(arguments)) return joist::cli::WorkerCommand(arguments);
     // mount(8) calls a link named mount.TYPE.
     if (std::string_view(program_invocation_short_name).starts_with("mount.")) {

@@ -15,6 +15,8 @@ struct BeamOption {
 };
 
 inline constexpr auto kBeamOptions = std::to_array<BeamOption>({
+    // Any runner.
+    {"billing_project"},
     // Portable runners.
     {"job_endpoint endpoint"},
     {"artifact_endpoint"},

@@ -136,6 +136,7 @@ std::string_view PipelineOptionsHelp() {
          "  --threads N          cores to use (default: all)\n"
          "  --memory-limit SIZE  such as 512MB; more goes to disk (default: half of memory)\n"
          "  --temp-folder DIR    where it goes (default: $TMPDIR or /var/tmp)\n"
+         "  --billing-project ID who pays for a requester-pays bucket\n"
          "  --max-attempts N     how often a failing bundle is tried (default: 4)\n"
          "  --dry-run            print the steps and their stages, and run nothing\n";
 }

@@ -12,6 +12,7 @@
 #include "joist/launch/flags.h"
 #include "joist/launch/runners.h"
 #include "joist/launch/worker_main.h"
+#include "joist/mount/scoped_mount.h"
 
 namespace joist {
 namespace {
@@ -29,6 +30,7 @@ void Report(const Metrics& metrics) {
 
 int RunPipeline(const std::string& program, const std::vector<std::string>& arguments,
                 const std::function<void(Pipeline&)>& build) {
+  if (const auto status = mount::ServeIfAsked(arguments)) return *status;
   if (IsWorkerCommand(arguments)) return WorkerMain(arguments, {.build = build});
   if (std::ranges::contains(arguments, "--help") || std::ranges::contains(arguments, "-h")) {
     const std::string help = Formatted(

@@ -8,6 +8,8 @@
 #include "joist/embedded/runner.h"
 #include "joist/launch/clusters.h"
 #include "joist/launch/mounted_buckets.h"
+#include "joist/storage/bucket.h"
+#include "joist/storage/bucket_memory.h"
 
 namespace joist {
 namespace {
@@ -37,15 +39,24 @@ bool PrepareRunner(PipelineOptions& options) {
   return !options.dry_run;
 }
 
+void ShareMemoryWithBuckets(const PipelineOptions& options) {
+  storage::SetBucketMemoryLimit(WithMachineDefaults(options).memory_limit / 4);
+}
+
 }  // namespace
 
 void PrepareMachine(PipelineOptions& options, Role role) {
+  storage::SetDefaultBillingProject(options.Get("billing_project"));
+  if (role == Role::kWorker) ShareMemoryWithBuckets(options);
+  // Dataflow mounts buckets by itself.
+  if (role == Role::kWorker && options.runner == RunnerKind::kDataflow) return;
   const bool runs_steps = role == Role::kWorker || PrepareRunner(options);
   const MountedBuckets buckets(options);
   if (runs_steps) buckets.Mount(options);
 }
 
 std::unique_ptr<Runner> MakeRunner(const Pipeline& pipeline) {
+  ShareMemoryWithBuckets(pipeline.options());
   if (pipeline.options().runner != RunnerKind::kEmbedded) return MakeClusterRunner(pipeline);
   return std::make_unique<embedded::Runner>(pipeline.graph(), pipeline.options());
 }

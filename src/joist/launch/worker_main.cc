@@ -72,10 +72,7 @@ int WorkerMain(std::vector<std::string> arguments, portable::StepSource steps) {
     throw UsageError("a worker needs --service_port, or --id and --provision_endpoint",
                      {.help = "see worker --help"});
   }
-  steps.prepare = [](PipelineOptions& options) {
-    // Dataflow readies its own.
-    if (options.runner != RunnerKind::kDataflow) PrepareMachine(options, Role::kWorker);
-  };
+  steps.prepare = [](PipelineOptions& options) { PrepareMachine(options, Role::kWorker); };
   portable::Boot(addresses, steps, /*is_staged=*/std::ranges::contains(arguments, "--staged"));
   return 0;
 }

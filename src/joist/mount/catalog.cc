@@ -19,14 +19,6 @@ constexpr int kPagesAhead = 2;
 constexpr int kMissesBeforeListing = 3;
 constexpr int kAttempts = 5;
 
-bool HasAnythingUnder(storage::Bucket& bucket, const std::string& prefix) {
-  storage::ListPage page;
-  do {
-    page = bucket.List({.prefix = prefix, .page_size = 1}, page.next);
-  } while (page.objects.empty() && !page.next.empty());
-  return !page.objects.empty();
-}
-
 [[noreturn]] void GiveUp(const Source& folder) {
   throw Failure(EIO, Formatted("{} keeps changing while it is listed", folder.path()));
 }
@@ -81,7 +73,7 @@ NodePtr Catalog::Lookup(const NodePtr& folder, const std::string& name) {
 Sighting Catalog::Ask(const Source& folder, const std::string& name) {
   std::packaged_task<bool()> probe(
       [bucket = folder.volume->bucket, prefix = folder.name + name + "/"] {
-        return NameFault(prefix) == 0 && HasAnythingUnder(*bucket, prefix);
+        return NameFault(prefix) == 0 && bucket->HasAnythingUnder(prefix);
       });
   std::future<bool> is_folder = probe.get_future();
   resources_.probes->Post(std::move(probe));

@@ -1,20 +1,25 @@
 #include "joist/mount/draft.h"
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <cstring>
+#include <map>
+#include <ranges>
 #include <utility>
 
 #include "joist/base/format.h"
 #include "joist/base/units.h"
 #include "joist/mount/failure.h"
+#include "joist/storage/compose.h"
 #include "joist/storage/parallel.h"
-#include "joist/storage/upload.h"
 
 namespace joist::mount {
 namespace {
 
-constexpr std::uint64_t kPartBytes = 8 * kMiB;
+// A file up to this size goes up in one request. In a larger one, this much of the start stays on
+// the disk, where formats go back to finish their headers.
+constexpr std::uint64_t kSmallFile = 8 * kMiB;
 // A smaller object is quicker to send again than to compose.
 constexpr std::uint64_t kWorthComposing = 2 * kMiB;
 
@@ -26,21 +31,23 @@ Range Overlap(Range a, Range b) {
 }  // namespace
 
 Draft::Draft(Resources& resources, Volume& volume, std::shared_ptr<Reader> base)
-    : resources_(resources), volume_(volume) {
+    : resources_(resources),
+      volume_(volume),
+      part_bytes_(std::clamp(std::bit_floor(resources.window / 8), 4 * kMiB, 8 * kMiB)),
+      most_uploads_(resources.window * 3 / 4 / part_bytes_) {
   if (base) StartFrom(std::move(base));
 }
 
 void Draft::Write(std::uint64_t offset, std::string_view bytes, bool may_upload) {
-  // The start of a file stays on the disk, where formats go back to finish their headers.
-  const bool streams = may_upload && resources_.settings.streaming_writes && offset >= kPartBytes;
+  const bool streams = may_upload && resources_.settings.streaming_writes && offset >= kSmallFile;
   while (streams && !bytes.empty() && offset == size_) {
     if (tail_ && tail_range_.end != offset) break;
     if (!tail_ && !StartTail()) break;
     const std::size_t count =
-        bytes.copy(tail_.get() + tail_range_.size(), kPartBytes - tail_range_.size());
+        bytes.copy(tail_.get() + tail_range_.size(), part_bytes_ - tail_range_.size());
     bytes.remove_prefix(count);
     size_ = tail_range_.end = offset += count;
-    if (tail_range_.size() == kPartBytes) UploadTail();
+    if (tail_range_.size() == part_bytes_) UploadTail();
   }
   if (!bytes.empty()) Patch(offset, bytes);
 }
@@ -57,13 +64,11 @@ void Draft::Patch(std::uint64_t offset, std::string_view bytes) {
   size_ = std::max(size_, offset + bytes.size());
 }
 
-std::size_t Draft::MostUploads() const { return resources_.window / kPartBytes + 1; }
-
 // Waits for this file's own uploads to free memory, but for nobody else's.
 bool Draft::StartTail() {
   while (true) {
     const std::size_t unfinished = parts_.size() - parts_awaited_;
-    if (unfinished < MostUploads()) tail_ = resources_.memory.TryTake(kPartBytes);
+    if (unfinished < most_uploads_) tail_ = resources_.memory.TryTake(part_bytes_);
     if (tail_ || unfinished == 0) break;
     parts_[parts_awaited_++]->Await();
   }
@@ -141,15 +146,21 @@ void Draft::ReadUnpatched(Range range, char* out, bool read_ahead) const {
 }
 
 bool Draft::CanAppendToBase() const {
-  return base_end_ >= kWorthComposing && base_end_ == base_->source().version.size &&
-         patches_.Within({0, base_end_}).empty();
+  return resources_.settings.streaming_writes && base_end_ >= kWorthComposing &&
+         base_end_ == base_->source().version.size && patches_.Within({0, base_end_}).empty();
 }
 
 storage::Object Draft::Store(const std::string& name, const storage::WriteOptions& options) {
-  if (CanAppendToBase()) return StoreInParts(name, options);
-  if (size_ > kPartBytes) {
-    return resources_.settings.streaming_writes ? StoreInParts(name, options)
-                                                : StoreInOrder(name, options);
+  try {
+    if (CanAppendToBase()) return StoreInParts(name, options, /*append_to_base=*/true);
+  } catch (const storage::BucketError& error) {
+    // The service composes only objects of one storage class, and the base may be in another.
+    if (error.kind() != storage::BucketError::Kind::kInvalid) throw;
+  }
+  if (size_ > kSmallFile) {
+    return resources_.settings.streaming_writes
+               ? StoreInParts(name, options, /*append_to_base=*/false)
+               : StoreInOrder(name, options);
   }
   const ByteLease lease = resources_.memory.Admit(size_);
   const Buffer buffer = resources_.memory.Take(size_);
@@ -157,12 +168,13 @@ storage::Object Draft::Store(const std::string& name, const storage::WriteOption
   return volume_.bucket->Put(name, {buffer.get(), size_}, options);
 }
 
-storage::Object Draft::StoreInParts(const std::string& name, const storage::WriteOptions& options) {
+storage::Object Draft::StoreInParts(const std::string& name, const storage::WriteOptions& options,
+                                    bool append_to_base) {
   if (tail_) UploadTail();
-  storage::ComposedUpload upload(*volume_.bucket, volume_.parts_prefix());
+  std::map<std::uint64_t, storage::Object> sources;  // By offset.
   RangeSet uploaded;
-  if (CanAppendToBase()) {
-    upload.UseAsPart(0, base_->source().object());
+  if (append_to_base) {
+    sources[0] = base_->source().object();
     uploaded.Add({0, base_end_});
   }
   std::vector<const Part*> kept;
@@ -173,30 +185,32 @@ storage::Object Draft::StoreInParts(const std::string& name, const storage::Writ
   }
   std::vector<Range> missing;
   for (Range gap : uploaded.Gaps({0, size_})) {
-    for (; gap.begin < gap.end; gap.begin += kPartBytes) {
-      missing.push_back({gap.begin, std::min(gap.end, gap.begin + kPartBytes)});
+    for (; gap.begin < gap.end; gap.begin += part_bytes_) {
+      missing.push_back({gap.begin, std::min(gap.end, gap.begin + part_bytes_)});
     }
   }
   std::vector<std::unique_ptr<Part>> added(missing.size());
-  storage::InParallel(missing.size(), MostUploads(), [&](std::size_t index) {
+  storage::InParallel(missing.size(), most_uploads_, [&](std::size_t index) {
     const Range range = missing[index];
     const ByteLease lease = resources_.memory.Admit(range.size());
     const Buffer buffer = resources_.memory.Take(range.size());
     Read(range.begin, {buffer.get(), range.size()}, /*read_ahead=*/false);
     added[index] = std::make_unique<Part>(resources_, volume_, range);
     added[index]->Upload(buffer);
-    upload.UseAsPart(range.begin, added[index]->Await());
+    added[index]->Await();
   });
-  for (const Part* part : kept) upload.UseAsPart(part->range.begin, part->Await());
-  return upload.Finish(name, options);
+  for (const std::unique_ptr<Part>& part : added) kept.push_back(part.get());
+  for (const Part* part : kept) sources[part->range.begin] = part->Await();
+  return storage::ComposeAll(*volume_.bucket, {std::from_range, std::views::values(sources)}, name,
+                             options, volume_.parts_prefix());
 }
 
 storage::Object Draft::StoreInOrder(const std::string& name, const storage::WriteOptions& options) {
-  const ByteLease lease = resources_.memory.Admit(kPartBytes);
-  const Buffer buffer = resources_.memory.Take(kPartBytes);
+  const ByteLease lease = resources_.memory.Admit(kSmallFile);
+  const Buffer buffer = resources_.memory.Take(kSmallFile);
   const auto upload = volume_.bucket->StartUpload(name, options);
-  for (std::uint64_t offset = 0; offset < size_; offset += kPartBytes) {
-    const std::size_t count = std::min(kPartBytes, size_ - offset);
+  for (std::uint64_t offset = 0; offset < size_; offset += kSmallFile) {
+    const std::size_t count = std::min(kSmallFile, size_ - offset);
     Read(offset, {buffer.get(), count}, /*read_ahead=*/false);
     upload->Write({buffer.get(), count});
   }

@@ -55,12 +55,14 @@ class Draft {
   void UploadTail();
   void ReadUnpatched(Range range, char* out, bool read_ahead) const;
   bool CanAppendToBase() const;
-  std::size_t MostUploads() const;
-  storage::Object StoreInParts(const std::string& name, const storage::WriteOptions& options);
+  storage::Object StoreInParts(const std::string& name, const storage::WriteOptions& options,
+                               bool append_to_base);
   storage::Object StoreInOrder(const std::string& name, const storage::WriteOptions& options);
 
   Resources& resources_;
   Volume& volume_;
+  const std::uint64_t part_bytes_;
+  const std::size_t most_uploads_;  // Counting the tail.
   std::uint64_t size_ = 0;
   std::shared_ptr<Reader> base_;
   std::uint64_t base_end_ = 0;  // Less than the base's size after a truncation.

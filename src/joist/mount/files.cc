@@ -15,6 +15,9 @@ using Phase = Process::Phase;
 using State = Node::State;
 
 constexpr const char* kWriterKilled = "a program that was writing it was killed";
+constexpr const char* kUnseenWriter =
+    "a program outside this mount's PID namespace is writing. If it is killed, what it has written "
+    "is stored all the same. Start the mount in that program's namespace, or in one above it";
 
 }  // namespace
 
@@ -52,6 +55,9 @@ Handle& Files::Open(const NodePtr& node, int flags, pid_t thread, const OpenBack
   const bool empties = (flags & (O_CREAT | O_TRUNC)) != 0;
   const bool writes = empties || (flags & O_ACCMODE) != O_RDONLY;
   const pid_t opener = writes ? Inspect(thread).id : 0;
+  if (writes && opener == 0) {
+    std::call_once(warned_of_unseen_, Report, Severity::kWarning, kUnseenWriter);
+  }
   const std::shared_ptr<OpenFile> file = Hold(node);
   if (writes) file->PrepareToWrite(/*keeps_contents=*/!empties);
 

@@ -86,6 +86,7 @@ class Files {
   Resources& resources_;
   Tree& tree_;
   Prefetcher prefetcher_;
+  std::once_flag warned_of_unseen_;
   std::mutex mutex_;
   std::unordered_map<std::uint64_t, Opened> opened_;  // By the node's number.
 };

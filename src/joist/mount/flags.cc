@@ -7,14 +7,15 @@
 #include <array>
 #include <filesystem>
 #include <map>
+#include <ranges>
 
 #include "joist/base/format.h"
+#include "joist/base/suggest.h"
 #include "joist/mount/flag_table.h"
 
 namespace joist::mount {
 namespace {
 
-constexpr const char* kSeeHelp = "joist mount --help lists what it has of gcsfuse's settings";
 // Options of fstab that are for mount(8) and not for us.
 constexpr auto kForMount =
     std::to_array<std::string_view>({"defaults", "user", "users", "nouser", "auto", "noauto",
@@ -43,6 +44,12 @@ std::string Dashed(std::string name) {
 const Flag* Find(std::string_view Flag::* field, std::string_view text) {
   const auto found = std::ranges::find(AllFlags(), text, field);
   return found == AllFlags().end() ? nullptr : &*found;
+}
+
+std::string HelpForUnknown(std::string_view Flag::* field, std::string_view text) {
+  const std::string close = Suggest(text, AllFlags() | std::views::transform(field));
+  if (close.starts_with("did you mean")) return close;
+  return "joist mount --help lists what it has, and docs/moving-from-gcsfuse.md what to remove";
 }
 
 // As in fstab, an option may be a flag.
@@ -78,7 +85,7 @@ void Choices::AddConfig(const YAML::Node& node, const std::string& key, const st
     values[flag] = {node.Scalar(), Formatted("{} in {}", key, at)};
   } else if (flag == nullptr && !is_section) {
     throw UsageError(Formatted("joist mount has no setting \"{}\"", key),
-                     {.at = at, .help = kSeeHelp});
+                     {.at = at, .help = HelpForUnknown(&Flag::key, key)});
   } else if (!node.IsNull()) {
     throw UsageError(is_section ? "settings are expected here, each as \"name: value\""
                                 : Formatted("\"{}\" takes one value", key),
@@ -87,6 +94,9 @@ void Choices::AddConfig(const YAML::Node& node, const std::string& key, const st
 }
 
 Choices ReadConfigFile(const std::string& path) {
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+    throw UsageError(Formatted("the config file {} is a folder", path));
+  }
   Choices choices;
   try {
     if (!path.empty()) choices.AddConfig(YAML::LoadFile(path), "", path);
@@ -117,7 +127,8 @@ bool ReadArguments(const std::vector<std::string>& arguments, Choices& choices,
     if (name == "help" || name == "h") return false;
     const Flag* flag = Find(&Flag::name, name);
     if (flag == nullptr && name != "o" && name != "config-file") {
-      throw UsageError(Formatted("joist mount has no flag {}", spelling), {.help = kSeeHelp});
+      throw UsageError(Formatted("joist mount has no flag {}", spelling),
+                       {.help = HelpForUnknown(&Flag::name, name)});
     }
     std::string text = "true";
     if (argument.contains('=')) {

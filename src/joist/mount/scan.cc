@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "joist/storage/parallel.h"
-#include "joist/storage/upload.h"
 
 namespace joist::mount {
 namespace {
@@ -42,9 +41,7 @@ bool IsShown(const Source& folder, std::string_view name) {
   if (name.empty() || name == "." || name == ".." || name.contains('\0') || name.contains('/')) {
     return false;
   }
-  const std::string_view peers_parts = storage::kTemporaryPrefix;
-  return folder.name != folder.volume->prefix ||
-         (name != kPartsFolder && name != peers_parts.substr(0, peers_parts.size() - 1));
+  return folder.name != folder.volume->prefix || (name != kPartsFolder && name != ".gcsfuse_tmp");
 }
 
 Scan::State Scan::Advance(Tree& tree, const NodePtr& folder, bool hurry) {

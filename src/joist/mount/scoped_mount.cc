@@ -22,11 +22,14 @@ namespace {
 
 using storage::Descriptor;
 
-constexpr std::string_view kServerName = "joist-mount-server";
+constexpr const char* kServeCommand = "--serve-scoped-mount";
 constexpr int kServerSocket = 3;
 // What comes before the text of an error, in place of kMounted.
 constexpr char kFailed = '1';
 constexpr char kWrongUsage = '2';
+
+// Otherwise the server would be another run of the program itself, and start one more.
+bool program_can_serve = false;
 
 std::pair<Descriptor, Descriptor> SocketPair() {
   std::array<int, 2> ends = {};
@@ -66,21 +69,23 @@ void AwaitMount(const Descriptor& server, pid_t pid) {
   }
 }
 
-// `arguments` are as ScopedMount gives them.
-int ServeScopedMount(char** arguments) {
+}  // namespace
+
+std::optional<int> ServeIfAsked(const std::vector<std::string>& arguments) {
+  program_can_serve = true;
+  if (arguments.size() != 6 || arguments[0] != kServeCommand) return std::nullopt;
   fcntl(kServerSocket, F_SETFD, FD_CLOEXEC);
   const auto settings = [&] {
     return WithMachineDefaults({.bucket = arguments[1],
                                 .folder = arguments[2],
+                                .service = {.billing_project = arguments[3]},
                                 .foreground = true,
-                                .read_only = std::string_view(arguments[3]) == "ro",
+                                .read_only = arguments[4] == "ro",
                                 .log = {.severity = Severity::kWarning}});
   };
   return ServeFor(Descriptor(kServerSocket), settings,
-                  Descriptor(open(arguments[4], O_RDONLY | O_CLOEXEC)));
+                  Descriptor(open(arguments[5].c_str(), O_RDONLY | O_CLOEXEC)));
 }
-
-}  // namespace
 
 ScopedMount::ScopedMount(const std::string& bucket, const std::string& folder, bool read_only,
                          const std::string& users_file)
@@ -89,11 +94,16 @@ ScopedMount::ScopedMount(const std::string& bucket, const std::string& folder, b
     throw UsageError(Formatted("\"{}\" is not the name of a bucket", bucket),
                      {.cause = std::string(fault)});
   }
+  if (!program_can_serve) {
+    throw UsageError("this program cannot mount buckets",
+                     {.help = "have main() call joist::Main or joist::mount::ServeIfAsked"});
+  }
   auto [ours, theirs] = SocketPair();
   server_ = std::move(ours);
-  const std::array<const char*, 6> arguments = {kServerName.data(), bucket.c_str(),
-                                                folder_.c_str(),    read_only ? "ro" : "rw",
-                                                users_file.c_str(), nullptr};
+  const std::string payer = storage::DefaultBillingProject();
+  const auto arguments = std::to_array<const char*>(
+      {"joist-mount-server", kServeCommand, bucket.c_str(), folder_.c_str(), payer.c_str(),
+       read_only ? "ro" : "rw", users_file.c_str(), nullptr});
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), kServerSocket);
@@ -146,14 +156,3 @@ void RunMount(const Settings& settings) {
 }
 
 }  // namespace joist::mount
-
-// The linker sends the call of main() here, so everything static has been initialised.
-// NOLINTBEGIN(bugprone-reserved-identifier)
-extern "C" int __real_main(int count, char** arguments, char** environment);
-extern "C" int __wrap_main(int count, char** arguments, char** environment) {
-  if (count == 5 && arguments[0] == joist::mount::kServerName) {
-    return joist::mount::ServeScopedMount(arguments);
-  }
-  return __real_main(count, arguments, environment);
-}
-// NOLINTEND(bugprone-reserved-identifier)

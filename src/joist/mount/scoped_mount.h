@@ -2,7 +2,9 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "joist/mount/settings.h"
 #include "joist/storage/descriptor.h"
@@ -12,7 +14,7 @@ namespace joist::mount {
 // A bucket at a folder, for as long as this object and this process live, however they end.
 //
 // The server is another process, because one that serves its own files can be neither killed nor
-// outlived. It is this same program, started again, and takes over before main().
+// outlived. It is this same program, started again: see ServeIfAsked().
 class ScopedMount {
  public:
   // The folder must exist. Returns once the mount works, or throws Error.
@@ -29,6 +31,11 @@ class ScopedMount {
   storage::Descriptor server_;
   pid_t pid_ = -1;
 };
+
+// If these are the arguments with which a ScopedMount starts its server, serves the mount to its
+// end and gives the exit status. A program has to call this first, before any thread starts, or it
+// can make no ScopedMount. joist::Main does.
+std::optional<int> ServeIfAsked(const std::vector<std::string>& arguments);
 
 // Whether a working file system is mounted at this very folder.
 bool IsMountPoint(const std::string& folder);

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
+#include <mutex>
 #include <ranges>
 
 #include "joist/base/format.h"
@@ -15,12 +15,16 @@
 namespace joist::storage {
 namespace {
 
+std::mutex billing_mutex;
+std::string billing_project;
+
 std::string Variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
 }
 
-BucketSettings WithEndpoint(BucketSettings settings) {
+BucketSettings WithDefaults(BucketSettings settings) {
+  if (settings.billing_project.empty()) settings.billing_project = DefaultBillingProject();
   // Google's client obeys its own variable whatever it is told, so reads have to follow it too.
   std::string emulator = Variable("CLOUD_STORAGE_EMULATOR_ENDPOINT");
   if (emulator.empty() && settings.endpoint.empty()) emulator = Variable("STORAGE_EMULATOR_HOST");
@@ -36,18 +40,6 @@ BucketSettings WithEndpoint(BucketSettings settings) {
 
 }  // namespace
 
-std::size_t Bucket::Read(const std::string& name, std::int64_t generation, std::uint64_t offset,
-                         std::span<char> buffer) {
-  std::size_t count = 0;
-  Download(name, {.generation = generation, .offset = offset, .length = buffer.size()},
-           [&](const Served&, std::string_view bytes) {
-             std::memcpy(buffer.data() + count, bytes.data(), bytes.size());
-             count += bytes.size();
-             return true;
-           });
-  return count;
-}
-
 ListPage Bucket::ListAll(const ListQuery& query) {
   ListPage all;
   do {
@@ -60,6 +52,14 @@ ListPage Bucket::ListAll(const ListQuery& query) {
   std::ranges::sort(all.folders);
   all.folders.erase(std::ranges::unique(all.folders).begin(), all.folders.end());
   return all;
+}
+
+bool Bucket::HasAnythingUnder(const std::string& prefix) {
+  ListPage page;
+  do {
+    page = List({.prefix = prefix, .page_size = 1}, page.next);
+  } while (page.objects.empty() && !page.next.empty());
+  return !page.objects.empty();
 }
 
 std::string Bucket::Path(std::string_view object) const {
@@ -75,7 +75,17 @@ std::shared_ptr<Bucket> OpenBucket(const std::string& name, const BucketSettings
     throw UsageError(Formatted("\"{}\" is not the name of a bucket", name),
                      {.cause = std::string(BucketNameFault(name))});
   }
-  return std::make_shared<gcs::RemoteBucket>(name, WithEndpoint(settings));
+  return std::make_shared<gcs::RemoteBucket>(name, WithDefaults(settings));
+}
+
+std::string DefaultBillingProject() {
+  const std::scoped_lock lock(billing_mutex);
+  return billing_project.empty() ? Variable("GOOGLE_CLOUD_QUOTA_PROJECT") : billing_project;
+}
+
+void SetDefaultBillingProject(std::string project) {
+  const std::scoped_lock lock(billing_mutex);
+  billing_project = std::move(project);
 }
 
 std::string_view BucketNameFault(std::string_view name) {

@@ -43,7 +43,7 @@ struct BucketSettings {
   // STORAGE_EMULATOR_HOST, if set, takes every request, with no credentials.
   std::string endpoint;
   Credentials credentials;
-  std::string billing_project;  // For requester-pays buckets.
+  std::string billing_project;  // For requester-pays buckets. When empty, DefaultBillingProject().
   Retries retries;
 };
 
@@ -61,6 +61,7 @@ struct Object {
   std::string content_type;
 };
 
+// Only objects count. The folders of a hierarchical bucket, which outlast theirs, are left out.
 struct ListQuery {
   std::string prefix;
   // Names with a "/" after the prefix are rolled up into `folders`.
@@ -68,7 +69,6 @@ struct ListQuery {
   std::string start_offset;  // The first name to give,
   std::string end_offset;    // and the first not to. Empty for no bound.
   int page_size = 1000;
-  bool empty_folders = true;  // Those of a hierarchical bucket, which are not objects.
 };
 
 struct ListPage {
@@ -133,7 +133,7 @@ class Bucket {
   // verified after the last byte; for pieces, see checksum.h.
   virtual Served Download(const std::string& name, const ReadRange& range, const Sink& sink) = 0;
 
-  // These three have the service verify a checksum before it publishes. See also upload.h.
+  // These three have the service verify a checksum before it publishes. See also compose.h.
   virtual Object Put(const std::string& name, std::string_view bytes,
                      const WriteOptions& options) = 0;
   virtual std::unique_ptr<ResumableUpload> StartUpload(const std::string& name,
@@ -153,17 +153,20 @@ class Bucket {
   // Sets these keys and keeps the others, if `object` is still the latest generation.
   virtual Object Patch(const Object& object, const Metadata& metadata) = 0;
 
-  // Download() into `buffer`. Returns the count.
-  std::size_t Read(const std::string& name, std::int64_t generation, std::uint64_t offset,
-                   std::span<char> buffer);
   // All pages as one, with no `next`.
   ListPage ListAll(const ListQuery& query);
+  bool HasAnythingUnder(const std::string& prefix);
   // "gs://BUCKET/OBJECT"
   std::string Path(std::string_view object) const;
 };
 
 // Sends nothing and looks up no credentials. Throws UsageError for a bad name or endpoint.
 std::shared_ptr<Bucket> OpenBucket(const std::string& name, const BucketSettings& settings = {});
+
+// What was last set, or else GOOGLE_CLOUD_QUOTA_PROJECT. It holds for buckets that are opened
+// afterwards, also by a gs:// path. Thread-safe.
+std::string DefaultBillingProject();
+void SetDefaultBillingProject(std::string project);
 
 // Why Cloud Storage allows no bucket of this name. Empty when it does.
 std::string_view BucketNameFault(std::string_view name);

@@ -2,24 +2,14 @@
 
 #include <utility>
 
-#include "joist/base/units.h"
+#include "joist/storage/bucket_memory.h"
 #include "joist/storage/file_system.h"
+#include "joist/storage/gcs/location.h"
 #include "joist/storage/gcs/transfer_threads.h"
 #include "joist/storage/parallel.h"
 #include "joist/storage/path.h"
 
 namespace joist::storage {
-namespace {
-
-constexpr std::size_t kMaxUploadingBytes = 8 * kMiB;
-
-void Store(const std::string& path, std::string_view bytes) {
-  const auto file = FileSystemFor(path).Create(path, Durability::kNone);
-  file->Write(bytes);
-  file->Close();
-}
-
-}  // namespace
 
 FolderWriter::FolderWriter(std::string folder) : folder_(std::move(folder)) {
   FileSystemFor(folder_).MakeFolders(folder_);
@@ -29,15 +19,19 @@ FolderWriter::~FolderWriter() { AwaitUploads(); }
 
 void FolderWriter::Put(std::string_view name, std::string_view bytes) {
   std::string path = JoinPath(folder_, name);
-  if (!IsBucketPath(path)) return Store(path, bytes);
+  if (!IsBucketPath(path)) {
+    const auto file = FileSystemFor(path).Create(path, Durability::kNone);
+    file->Write(bytes);
+    return file->Close();
+  }
   std::unique_lock lock(mutex_);
-  uploaded_.wait(
-      lock, [this] { return uploads_ < kRequestsAtOnce && uploading_bytes_ < kMaxUploadingBytes; });
+  uploaded_.wait(lock, [&] {
+    return uploads_ == 0 || (uploads_ < kRequestsAtOnce && BucketMemoryHasRoom(bytes.size()));
+  });
   if (failure_) std::rethrow_exception(failure_);
-  gcs::InBackground(
-      [this, path = std::move(path), bytes = std::string(bytes)] { Upload(path, bytes); });
+  gcs::InBackground([this, path = std::move(path), bytes = std::string(bytes),
+                     lease = TakeBucketMemory(bytes.size())] { Upload(path, bytes); });
   ++uploads_;
-  uploading_bytes_ += bytes.size();
 }
 
 void FolderWriter::Finish() {
@@ -49,14 +43,14 @@ void FolderWriter::Finish() {
 void FolderWriter::Upload(const std::string& path, std::string_view bytes) {
   std::exception_ptr failure;
   try {
-    Store(path, bytes);
+    const auto [bucket, name] = gcs::Location::Of(path);
+    bucket.Put(name, bytes, {});
   } catch (...) {
     failure = std::current_exception();
   }
   const std::scoped_lock lock(mutex_);
   if (!failure_) failure_ = std::move(failure);
   --uploads_;
-  uploading_bytes_ -= bytes.size();
   uploaded_.notify_one();
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <cstddef>
 #include <exception>
 #include <mutex>
 #include <string>
@@ -29,7 +28,6 @@ class FolderWriter {
   std::mutex mutex_;
   std::condition_variable uploaded_;
   int uploads_ = 0;
-  std::size_t uploading_bytes_ = 0;
   std::exception_ptr failure_;
 };
 

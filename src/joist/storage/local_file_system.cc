@@ -170,6 +170,11 @@ class LocalFileSystem final : public FileSystem {
     const Draft draft(path);
     Fill(draft, path, contents);
     const int failure = MoveIfAbsent(draft.path(), path);
+    if (failure == ENOSYS || failure == EOPNOTSUPP) {
+      throw UsageError("cannot create " + path,
+                       {.cause = "its file system cannot give a file a name only if that is free",
+                        .help = "for a bucket, use its gs:// path or `joist mount`"});
+    }
     if (failure != 0 && failure != EEXIST) throw SystemError("create", path, failure);
     SyncParent(path);
     return failure == 0;

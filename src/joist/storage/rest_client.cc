@@ -36,7 +36,7 @@ RestReply RestClient::Send(const RestRequest& request) const {
 
 std::string RestClient::Call(const RestRequest& request, std::string_view action) const {
   gcs::Outcome outcome = state_->Send(request);
-  if (outcome.failure.empty() && outcome.reply.ok()) return std::move(outcome.reply.body);
+  if (outcome.ok()) return std::move(outcome.reply.body);
   throw Error(Formatted("cannot {}", action),
               {.at = state_->endpoint(), .cause = outcome.Describe()});
 }

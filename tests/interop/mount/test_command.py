@@ -3,11 +3,16 @@
 import json
 import os
 import re
+import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
+from emulator import Emulator
 from harness import BUILD, JOIST, ROOT, joist
-from mounts import fails_with, is_mounted
+from mounts import Mount, fails_with, is_mounted
+from servers import make_certificate
 
 
 def unmount(folder):
@@ -81,6 +86,40 @@ def test_requester_pays(gcs, mount):
     gcs.configure(requester_pays=True)
     (mount("--billing-project=mine") / "file").write_text("text")
     assert gcs.get("file") == b"text"
+
+
+def test_a_mount_works_over_tls(tmp_path):
+    data = os.urandom(20 << 20)
+    with Emulator(True, make_certificate(tmp_path / "service.pem", "IP:127.0.0.1")) as gcs:
+        gcs.put("old", data)
+        here = Mount(gcs, tmp_path / "data")
+        try:
+            shutil.copyfile(here / "old", here / "new")
+        finally:
+            here.stop()
+        assert gcs.get("new") == data
+
+
+def test_a_user_who_is_not_root_mounts_through_fusermount3(gcs):
+    if os.geteuid() != 0 or "4294967295" not in Path("/proc/self/uid_map").read_text():
+        pytest.skip("only root can become another user")
+    gcs.put("old", "precious")
+    as_nobody = """cd $0; mkdir data; $1 mount --cache-dir cache bucket data
+        grep -o 'user_id=[0-9]*' /proc/mounts; cat data/old data/old
+        echo whole > data/new; sh -c 'echo half; kill -9 $$' > data/old || fusermount3 -uz data"""
+    # In a mount table of its own, /dev/fuse gets the mode that a distribution gives it. The right
+    # to read is for a build and libraries that lie in root's home.
+    script = """mount -t tmpfs -o mode=777 home $0; mknod -m 666 $0/fuse c 10 229
+        mount --bind $0/fuse /dev/fuse
+        setpriv --reuid 65534 --regid 65534 --clear-groups \
+            --inh-caps +dac_read_search --ambient-caps +dac_read_search sh -ec "$2" $0 $1"""
+    with tempfile.TemporaryDirectory(dir="/tmp") as home:
+        command = ["unshare", "--mount", "sh", "-ec", script, home, JOIST, as_nobody]
+        env = os.environ | gcs.env | {"TMPDIR": home}
+        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.endswith("user_id=65534\npreciousprecious")
+    assert (gcs.get("old"), gcs.get("new")) == (b"precious", b"whole\n")
 
 
 def test_each_bucket_is_a_subfolder(gcs, mount):

@@ -55,10 +55,10 @@ def test_a_large_file_goes_up_in_parallel_and_needs_no_temporary_disk(gcs, mount
     here = mount("--temp-dir", tmp_path)
     gcs.inject("hold", "insert", times=-1)
     with open(here / "big", "wb", buffering=0) as file:
-        file.write(DATA[: 36 * MB])
+        file.write(DATA[: 32 * MB])
         gcs.wait_until_held(3)
         gcs.heal()
-        file.write(DATA[36 * MB :])
+        file.write(DATA[32 * MB :])
     assert gcs.get("big") == DATA
     subprocess.run(["umount", "--lazy", tmp_path], check=True)
 

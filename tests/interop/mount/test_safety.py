@@ -83,6 +83,48 @@ def test_a_killed_writer_spares_the_file_that_it_had_renamed_its_own_over(gcs, m
     assert_untouched(gcs, here)
 
 
+def test_a_killed_writer_in_a_container_beneath_the_mount_publishes_nothing(gcs, mount):
+    gcs.put("old", "precious")
+    here = mount()
+    script = "sh -c 'echo half; kill -9 $$' > old; true"
+    subprocess.run(["unshare", "--pid", "--fork", "sh", "-c", script], cwd=here, check=True)
+    assert_untouched(gcs, here)
+
+
+def test_a_writer_that_the_mount_cannot_see_is_warned_of_once(gcs, mount):
+    here = mount(wrapper=["unshare", "--pid", "--kill-child"])
+    for name in "ab":
+        (here / name).write_text(name)
+    assert (gcs.get("b"), here.log.count("outside this mount's PID namespace")) == (b"b", 1)
+    here.kill()
+
+
+@pytest.mark.parametrize("size", [3 * MB, len(DATA)])
+def test_an_append_is_stored_when_the_service_will_not_compose_onto_the_object(gcs, mount, size):
+    """As after a lifecycle rule has moved the object to another storage class."""
+    gcs.put("log", DATA[:size])
+    gcs.inject(400, "compose")
+    with open(mount() / "log", "ab") as file:
+        file.write(b"more")
+    assert (gcs.state()["hits"], gcs.get("log") == DATA[:size] + b"more") == ([1], True)
+
+
+def test_without_streaming_writes_an_append_makes_no_temporary_object(gcs, mount):
+    gcs.put("log", DATA[: 3 * MB])
+    with open(mount("--enable-streaming-writes=false") / "log", "ab") as file:
+        file.write(b"more")
+    assert gcs.get("log") == DATA[: 3 * MB] + b"more"
+    assert not [entry for entry in gcs.state()["log"] if "_tmp" in entry["name"]]
+
+
+def test_a_folder_that_a_hierarchical_bucket_keeps_does_not_come_back(gcs, mount):
+    gcs.put("from/file", "text")
+    gcs.configure(empty_folder="from/")
+    here = mount()
+    os.rename(here / "from", here / "to")
+    assert os.listdir(here) == ["to"]
+
+
 def test_exiting_without_closing_stores_the_file(gcs, mount):
     script = """import os, sys, threading, time
 os.write(os.open(sys.argv[1], os.O_WRONLY | os.O_CREAT), b"all")

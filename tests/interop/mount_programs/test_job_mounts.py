@@ -100,6 +100,11 @@ def test_each_bucket_has_its_mode_while_the_job_runs(gcs, start, root):
     assert not any(is_mounted(folder) for folder in root.iterdir())
 
 
+def test_the_billing_project_reaches_the_mount(gcs, start):
+    gcs.configure(requester_pays=True)
+    assert (finish(start("--billing-project=mine"))[0], labels(gcs)) == (0, LABELS)
+
+
 def test_output_may_go_through_a_writable_mount(gcs, start, root):
     assert finish(start(buckets="bucket:rw", output=f"{root}/bucket/out/labels"))[0] == 0
     assert labels(gcs) == LABELS

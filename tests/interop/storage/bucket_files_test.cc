@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "joist/base/units.h"
+#include "joist/storage/bucket_memory.h"
 #include "joist/storage/gcs/location.h"
 #include "tests/interop/storage/emulated.h"
 #include "tests/storage/file_system_suite.h"
@@ -54,7 +55,7 @@ TEST_F(BucketFilesTest, ReadingInOrderFetchesSideBySideAndEachByteOnce) {
   Order("/_/configure", R"({"delay":0.1})");
   ResetCounters();
   EXPECT_TRUE(ReadInSteps(*files_.Open(At("a")), 0, bytes.size()) == bytes);
-  EXPECT_EQ(Counted("bytes_sent"), bytes.size());
+  EXPECT_NEAR(Counted("bytes_sent"), bytes.size(), kKiB);  // And the checksum.
   EXPECT_GE(Counted("most_at_once"), 2);
 }
 
@@ -101,6 +102,22 @@ TEST_F(BucketFilesTest, StreamThatFailsOrIsDroppedPublishesNothing) {
   EXPECT_EQ(ReadFile(At("a")), "old");
 }
 
+TEST_F(BucketFilesTest, FilesTakeMoreThanTheyNeedOnlyWhileMemoryHasRoom) {
+  const std::string bytes = Noise(10 * kMiB + 1);
+  Order("/_/configure", R"({"delay":0.01})");
+  {
+    const ByteLease others = TakeBucketMemory(BucketMemoryLimit());
+    Put(At("a"), bytes);
+    EXPECT_EQ(Counted("chunk"), 11);
+    EXPECT_TRUE(ReadInSteps(*files_.Open(At("a")), 0, bytes.size()) == bytes);
+    EXPECT_EQ(Counted("read"), 11);
+    EXPECT_LE(Counted("most_at_once"), 2);  // The proxy may not have seen the last one end.
+  }
+  ResetCounters();
+  Put(At("b"), bytes);
+  EXPECT_LE(Counted("chunk"), 3);
+}
+
 TEST_F(BucketFilesTest, MarkersAndUnreachableNamesAreNotFiles) {
   for (const char* name : {"d/", "d/a", "d/empty/", "d//x", "d/./y", "d/../z"}) {
     bucket_.Put(name, "", {});
@@ -120,6 +137,13 @@ TEST_F(BucketFilesTest, RemovingAFileSparesAFolderOfTheSameName) {
   for (const char* name : {"a", "a/b"}) Put(At(name));
   files_.Remove(At("a"));
   EXPECT_THAT(NamesUnder(*root_, Match(*root_)), ElementsAre("a/b"));
+}
+
+TEST_F(BucketFilesTest, RemovingAFolderSparesNamesThatStartAsItsDoes) {
+  for (const char* name : {"a.txt", "a-b/c", "a/", "a/b", "a0"}) bucket_.Put(name, "", {});
+  files_.Remove(At("a"));
+  EXPECT_THAT(NamesUnder(*root_, Match(*root_)), ElementsAre("a-b/c", "a.txt", "a0"));
+  EXPECT_FALSE(files_.Stat(At("a")));
 }
 
 TEST_F(BucketFilesTest, InterruptedFolderRenameKeepsItsLastFileBackAndCanBeFinished) {

@@ -1,8 +1,9 @@
 #include "joist/storage/bucket.h"
 
+#include "joist/base/units.h"
 #include "joist/storage/checksum.h"
+#include "joist/storage/compose.h"
 #include "joist/storage/parallel.h"
-#include "joist/storage/upload.h"
 #include "tests/interop/storage/emulated.h"
 
 namespace joist::storage {
@@ -31,13 +32,6 @@ class BucketTest : public testing::Test {
     ListPage page = bucket_->ListAll(query);
     for (const Object& object : page.objects) page.folders.push_back(object.name);
     return page.folders;
-  }
-  Object UploadInParts(const std::string& name, const std::string& bytes,
-                       const WriteOptions& options = {}) {
-    const auto source = [&](std::uint64_t at, std::span<char> to) {
-      bytes.copy(to.data(), to.size(), at);
-    };
-    return Upload(*bucket_, name, bytes.size(), source, options, {.part_bytes = 1000});
   }
   Object UploadResumably(const std::string& name, std::string_view bytes) {
     const auto upload = bucket_->StartUpload(name, {.if_generation = 0});
@@ -83,7 +77,7 @@ TEST_F(BucketTest, RangesEndWithTheObject) {
   EXPECT_EQ(Get("empty"), "");
   EXPECT_EQ(Get("empty", {.length = 5}), "");
   EXPECT_THAT([&] { Get("gone"); }, Fails(kNotFound));
-  EXPECT_EQ(Counted("connections"), 2);  // One for writes and one for reads.
+  EXPECT_EQ(Counted("connections"), 1);
 }
 
 TEST_F(BucketTest, ServerThatIgnoresTheRangeGivesTheSameBytes) {
@@ -213,20 +207,38 @@ TEST_F(BucketTest, ResumableUploadSurvivesAFaultAtAnyChunk) {
   }
 }
 
-TEST_F(BucketTest, AbandonedUploadsLeaveNothing) {
+TEST_F(BucketTest, AbandonedUploadLeavesNothing) {
   bucket_->StartUpload("a", {})->Write(Noise(kMiB));
-  ComposedUpload(*bucket_).PutPart(0, "x");
-  Inject({.ops = "insert", .status = 403, .skip = 5});
-  EXPECT_THAT([&] { UploadInParts("b", Noise(20'000)); }, Fails(kDenied));
   EXPECT_THAT(Names(), ElementsAre());
 }
 
-TEST_F(BucketTest, MorePartsThanOneComposeTakesJoinInOrder) {
-  const std::string bytes = Noise(70'001);
-  const Object object = UploadInParts("a", bytes, {.if_generation = 0, .metadata = {{"k", "v"}}});
+TEST_F(BucketTest, MoreSourcesThanOneComposeTakesJoinInOrderAndLeaveNothingElse) {
+  const std::array digits = {bucket_->Put("0", "0", {}), bucket_->Put("1", "1", {})};
+  std::vector<Object> sources;
+  std::string expected;
+  for (const char byte : Noise(32 * 32 + 1)) {
+    sources.push_back(digits.at(byte & 1));
+    expected += sources.back().name;
+  }
+  Inject({.ops = "compose", .status = 403, .skip = 5});
+  EXPECT_THAT([&] { ComposeAll(*bucket_, sources, "a", {}, "tmp/"); }, Fails(kDenied));
+  const Object object = ComposeAll(*bucket_, sources, "a", {0, {{"k", "v"}}}, "tmp/");
   EXPECT_EQ(object.metadata.at("k"), "v");
-  EXPECT_TRUE(Get("a") == bytes);
-  EXPECT_THAT(Names(), ElementsAre("a"));
+  EXPECT_EQ(Get("a"), expected);
+  EXPECT_THAT(Names(), ElementsAre("0", "1", "a"));
+}
+
+TEST_F(BucketTest, CopyThatTheServiceLeavesUnfinishedGoesOn) {
+  const Object object = bucket_->Put("a", "x", {});
+  Inject({.action = "unfinished", .ops = "copy", .times = -1});
+  EXPECT_EQ(Get(bucket_->Copy(object, "b", 0).name), "x");
+  EXPECT_EQ(Counted("copy"), 2);
+}
+
+TEST_F(BucketTest, ContentTypeCannotAddAHeaderOrBytes) {
+  EXPECT_EQ(bucket_->Put("a", "x", {.content_type = "text/csv"}).content_type, "text/csv");
+  bucket_->Put("a", "x", {.content_type = "text/csv\r\n\r\nmore"});
+  EXPECT_EQ(Get("a"), "x");
 }
 
 TEST_F(BucketTest, ConcurrentWritesKeepTheirConnections) {
@@ -251,8 +263,7 @@ TEST_F(BucketTest, TokenAndBillingProjectGoWithEveryCall) {
   const Object moved = paid->Move(paid->Compose(std::vector{first, second}, "d", {}), "e", 0);
   paid->Patch(moved, {{"k", "v"}});
   paid->Delete("a", std::nullopt);
-  std::string buffer(5, '\0');
-  EXPECT_EQ(paid->Read("e", paid->Stat("e")->generation, 0, buffer), 1);
+  EXPECT_EQ(paid->Download("e", {}, [](const Served&, std::string_view) { return true; }).size, 1);
   EXPECT_EQ(paid->ListAll({}).objects.size(), 3);
   EXPECT_EQ(Counted("copy"), 1);  // The move was not refused.
 }

@@ -6,6 +6,7 @@ Google's client is the real one. The metadata server and the HTTPS service are m
 import json
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import BUILD, joist
@@ -80,9 +81,29 @@ def test_tokens_go_only_to_a_server_with_a_trusted_certificate(site, env, tmp_pa
 
 
 def test_a_lack_of_credentials_says_what_to_do(gcs, env):
-    assert "gcloud auth application-default login" in touch(gcs.url, env).stderr
     assert "missing.json" in touch(gcs.url, env, "missing.json").stderr
     assert not gcs.state()["requests"]
+    gcs.configure(token="secret")
+    assert "gcloud auth application-default login" in touch(gcs.url, env).stderr
+
+
+def test_a_public_bucket_is_read_without_credentials_but_not_written(gcs, env):
+    gcs.configure(token="secret", public=True)
+    assert "gcloud auth application-default login" in touch(gcs.url, env).stderr
+    assert gcs.state()["requests"] == {"list": 1}
+
+
+def test_credentials_that_were_not_there_at_first_are_found_after_a_refusal(gcs, site, env):
+    """As on a Kubernetes node, whose metadata server may start after the pod."""
+    gcs.inject("hold_reply", "list")
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(touch, gcs.url, env)
+        gcs.wait_until_held()
+        serve_account(site)
+        gcs.configure(token="secret")
+        gcs.heal()  # The list is sent again, with no token, and is refused.
+    assert (done.result().stderr, gcs.names()) == ("", ["touched"])
+    assert gcs.state()["requests"] == {"list": 3, "insert": 1}
 
 
 @pytest.mark.parametrize("output", ["out", "gs://bucket/out"])

@@ -11,10 +11,10 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from emulator import wait_until
+from emulator import Emulator, wait_until
 from harness import BUILD, JOIST, Run, joist
 from PIL import Image
-from servers import PICTURE
+from servers import PICTURE, make_certificate
 
 MANIFEST = "gs://bucket/set/m.jsonl"
 OUTPUT = "gs://bucket/out"
@@ -74,6 +74,31 @@ def test_a_job_runs_on_fake_gcs_server_without_the_proxy(gcs, run):
     done = run("--encode", "torch", env={"STORAGE_EMULATOR_HOST": gcs.upstream_url[7:]})
     assert (done.status, ids(done), leftovers(gcs)) == (0, list(range(1, 21)), [])
     assert not gcs.state()["requests"]
+
+
+def test_a_job_runs_over_tls(tmp_path):
+    with Emulator(True, make_certificate(tmp_path / "service.pem", "IP:127.0.0.1")) as gcs:
+        put_manifest(gcs, ["a.jpg"] * 20)
+        job = ["images", MANIFEST, "--output", OUTPUT, "--encode", "torch"]
+        untrusting = joist(*job, env={"STORAGE_EMULATOR_HOST": gcs.url})
+        assert ("certificate" in untrusting.stderr, gcs.state()["requests"]) == (True, {})
+        assert joist(*job, env=gcs.env).returncode == 0
+        assert (inspect(gcs)["problems"], gcs.state()["requests"]["chunk"] > 1) == ([], True)
+
+
+def test_a_requester_pays_bucket_takes_a_billing_project(gcs, run):
+    put_manifest(gcs, ["a.jpg"] * 20)
+    gcs.configure(requester_pays=True)
+    assert "--billing-project" in run().stderr
+    assert run("--billing-project", "mine", "--encode", "torch").summary["written"] == 20
+    paying = gcs.env | {"GOOGLE_CLOUD_QUOTA_PROJECT": "mine"}
+    assert joist("inspect", OUTPUT, env=paying).returncode == 0
+
+
+def test_a_low_memory_limit_makes_uploads_go_in_smaller_chunks(gcs, run):
+    put_manifest(gcs, ["a.jpg"] * 20)
+    assert run("--encode", "torch", "--memory-limit", "16MB").summary["shards"][0]["bytes"] > 12e6
+    assert gcs.state()["requests"]["chunk"] >= 6  # Two at a time fit in a quarter of the limit.
 
 
 def test_an_image_costs_one_request_and_a_shard_one_upload(gcs, run):
@@ -283,7 +308,7 @@ def test_a_local_dataset_that_was_copied_to_a_bucket_is_resumed_there(gcs, run, 
     [
         (["gs://bucket/none.csv", "--output", OUTPUT], 2, "no such file or folder: gs://bucket/no"),
         (["gs://typo/m.csv", "--output", OUTPUT], 1, "there is no bucket typo"),
-        ([MANIFEST, "--output", "gs://typo/out"], 1, "cause: The specified bucket does not"),
+        ([MANIFEST, "--output", "gs://typo/out"], 1, "there is no bucket typo"),
         ([MANIFEST, "--output", OUTPUT, "--image-root", "gs://bucket/x"], 2, "is not a folder"),
         ([MANIFEST, "--output", OUTPUT, "--temp-folder", OUTPUT], 2, "folder on this machine"),
     ],

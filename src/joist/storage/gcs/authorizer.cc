@@ -53,6 +53,7 @@ struct Authorizer::State {
   std::once_flag looked_up;
   std::shared_ptr<cloud::oauth2_internal::Credentials> source;
   std::atomic<bool> had_token = false;
+  std::atomic<bool> found_none = false;
 };
 
 Authorizer::Authorizer(Credentials credentials, Retries retries)
@@ -89,6 +90,18 @@ std::string Authorizer::Header() {
                       {.cause = token.status().message(),
                        .help = "run `gcloud auth application-default login`, or name a key file "
                                "in GOOGLE_APPLICATION_CREDENTIALS"});
+  }
+}
+
+std::string Authorizer::HeaderIfAny() {
+  State& state = *state_;
+  if (state.credentials.kind != Credentials::Kind::kDefault || state.had_token) return Header();
+  if (state.found_none) return "";
+  try {
+    return Header();
+  } catch (const BucketError&) {
+    state.found_none = true;
+    return "";
   }
 }
 

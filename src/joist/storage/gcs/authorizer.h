@@ -17,6 +17,8 @@ class Authorizer {
 
   // "Authorization: Bearer ...", or empty for no credentials. Throws BucketError (kDenied).
   std::string Header();
+  // The same, but empty on a machine that has no default credentials. Only Header() looks again.
+  std::string HeaderIfAny();
 
  private:
   struct State;

@@ -25,11 +25,7 @@ FileInfo Describe(std::string path, const Object& object) {
 
 // The top of a bucket is a folder even while it is empty.
 bool IsFolder(const Location& folder) {
-  ListPage page;
-  do {
-    page = folder.bucket.List({.prefix = folder.prefix(), .page_size = 1}, page.next);
-  } while (page.objects.empty() && !page.next.empty());
-  return folder.name.empty() || !page.objects.empty();
+  return folder.bucket.HasAnythingUnder(folder.prefix()) || folder.name.empty();
 }
 
 struct HeldLease final : FileSystem::Lock {
@@ -77,8 +73,8 @@ class BucketFileSystem final : public FileSystem {
                                          std::string_view stem) override {
     const Location at = Location::Of(folder);
     const std::string prefix = at.prefix();
-    const ListPage all = at.bucket.ListAll(
-        {.prefix = prefix + std::string(stem), .by_folder = true, .empty_folders = false});
+    const ListPage all =
+        at.bucket.ListAll({.prefix = prefix + std::string(stem), .by_folder = true});
     std::vector<FileInfo> entries;
     const auto add = [&](std::string_view name, FileInfo entry) {
       // The folder's own marker, and names that no path can reach.
@@ -123,8 +119,14 @@ class BucketFileSystem final : public FileSystem {
   // A file and a folder may share a name here. Then only the file goes.
   void Remove(const std::string& path) override {
     const Location at = ToChange(path);
-    if (FileAt(path, at)) return at.bucket.Delete(at.name, std::nullopt);
-    const std::vector<Object> objects = at.bucket.ListAll({.prefix = at.prefix()}).objects;
+    // One listing has both: "0" follows "/".
+    std::vector<Object> objects =
+        at.bucket.ListAll({.prefix = at.name, .end_offset = at.name.empty() ? "" : at.name + '0'})
+            .objects;
+    if (!path.ends_with('/') && !objects.empty() && objects.front().name == at.name) {
+      return at.bucket.Delete(at.name, std::nullopt);
+    }
+    std::erase_if(objects, [&](const Object& seen) { return !seen.name.starts_with(at.prefix()); });
     InParallel(objects.size(), kRequestsAtOnce,
                [&](std::size_t i) { at.bucket.Delete(objects[i].name, std::nullopt); });
   }

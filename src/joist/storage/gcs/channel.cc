@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <array>
 #include <exception>
 #include <utility>
@@ -24,8 +25,8 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::seconds kPatience{60};
 constexpr std::size_t kMaxReplyBytes = 256 * kMiB;
 constexpr std::size_t kMaxIdleConnections = 256;
-// What one system call may take from the socket. Larger buffers fall out of the core's cache.
-constexpr long kReceiveBytes = 256 * kKiB;
+// What one system call may move. Larger buffers fall out of the core's cache.
+constexpr long kBufferBytes = 256 * kKiB;
 
 bool IsLoopback(const std::string& host) {
   in_addr address{};
@@ -68,6 +69,42 @@ class HeaderList {
 
  private:
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> list_{nullptr, curl_slist_free_all};
+};
+
+// The bytes of a request, as libcurl takes them. It starts again when it has to repeat the request.
+class RequestBody {
+ public:
+  RequestBody(std::string_view first, Channel::Pieces others) : pieces_{first} {
+    pieces_.append_range(others);
+  }
+
+  curl_off_t size() const {
+    curl_off_t size = 0;
+    for (const std::string_view piece : pieces_) size += std::ssize(piece);
+    return size;
+  }
+
+  static std::size_t OnRead(char* buffer, std::size_t, std::size_t room, void* self) noexcept {
+    auto& body = *static_cast<RequestBody*>(self);
+    std::size_t count = 0;
+    std::size_t skip = body.sent_;
+    for (const std::string_view piece : body.pieces_) {
+      const std::size_t skipped = std::min(skip, piece.size());
+      count += piece.copy(buffer + count, room - count, skipped);
+      skip -= skipped;
+    }
+    body.sent_ += count;
+    return count;
+  }
+
+  static int OnSeek(void* self, curl_off_t offset, int /*from_start*/) noexcept {
+    static_cast<RequestBody*>(self)->sent_ = offset;
+    return CURL_SEEKFUNC_OK;
+  }
+
+ private:
+  std::vector<std::string_view> pieces_;
+  std::size_t sent_ = 0;
 };
 
 struct SharedTrust {
@@ -120,7 +157,8 @@ class Channel::Connection {
     Set(CURLOPT_NOSIGNAL, 1L);
     Set(CURLOPT_PATH_AS_IS, 1L);
     Set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    Set(CURLOPT_BUFFERSIZE, kReceiveBytes);
+    Set(CURLOPT_BUFFERSIZE, kBufferBytes);
+    Set(CURLOPT_UPLOAD_BUFFERSIZE, kBufferBytes);
     Set(CURLOPT_ERRORBUFFER, message_.data());
     Set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
     Set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
@@ -128,21 +166,26 @@ class Channel::Connection {
     Set(CURLOPT_SSL_CTX_DATA, TheTrust());
     Set(CURLOPT_WRITEFUNCTION, &OnData);
     Set(CURLOPT_WRITEDATA, this);
+    Set(CURLOPT_READFUNCTION, &RequestBody::OnRead);
+    Set(CURLOPT_SEEKFUNCTION, &RequestBody::OnSeek);
     Set(CURLOPT_XFERINFOFUNCTION, &OnProgress);
     Set(CURLOPT_XFERINFODATA, this);
     Set(CURLOPT_NOPROGRESS, 0L);
   }
 
-  Outcome Run(const std::string& url, const RestRequest& request, const HeaderList& headers,
-              std::chrono::seconds patience, const Receiver& receiver,
+  Outcome Run(const std::string& url, const RestRequest& request, Pieces pieces,
+              const HeaderList& headers, std::chrono::seconds patience, const Receiver& receiver,
               const std::stop_token& stop) {
     Set(CURLOPT_URL, url.c_str());
     Set(CURLOPT_HTTPHEADER, headers.get());
+    RequestBody body(request.body, pieces);
+    Set(CURLOPT_READDATA, &body);
+    Set(CURLOPT_SEEKDATA, &body);
     if (request.method == "GET" || (request.method == "DELETE" && request.body.empty())) {
       Set(CURLOPT_HTTPGET, 1L);
     } else {
-      Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
-      Set(CURLOPT_POSTFIELDS, request.body.data());
+      Set(CURLOPT_POST, 1L);
+      Set(CURLOPT_POSTFIELDSIZE_LARGE, body.size());
     }
     Set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
     // When a kept connection dies without a reply, libcurl sends the request again by itself.
@@ -225,9 +268,11 @@ class Channel::Connection {
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(), curl_easy_cleanup};
 };
 
-Channel::Channel(std::string_view endpoint, const Credentials& credentials, const Retries& retries)
+Channel::Channel(std::string_view endpoint, const Credentials& credentials, const Retries& retries,
+                 bool may_be_public)
     : endpoint_(CheckedEndpoint(endpoint, credentials.kind)),
       retries_(retries),
+      may_be_public_(may_be_public),
       authorizer_(credentials, retries) {}
 
 Channel::~Channel() = default;
@@ -241,25 +286,34 @@ std::unique_ptr<Channel::Connection> Channel::TakeConnection() {
 }
 
 Outcome Channel::Attempt(const RestRequest& request, std::chrono::seconds patience,
-                         const Receiver& receiver, const std::stop_token& stop) {
+                         const Receiver& receiver, const std::stop_token& stop, Pieces pieces) {
   CheckOnline();
+  const std::string authorization =
+      may_be_public_ && request.method == "GET" ? authorizer_.HeaderIfAny() : authorizer_.Header();
   HeaderList headers;
-  headers.Add(authorizer_.Header());
+  headers.Add(authorization);
   headers.Add("Expect:");
   headers.Add(request.body.empty() ? "Content-Type:" : "Content-Type: " + request.content_type);
   for (const auto& [name, value] : request.headers) headers.Add(Formatted("{}: {}", name, value));
 
   std::unique_ptr<Connection> connection = TakeConnection();
-  Outcome outcome =
-      connection->Run(UrlOf(endpoint_, request), request, headers, patience, receiver, stop);
-  const std::scoped_lock lock(mutex_);
-  if (idle_.size() < kMaxIdleConnections) idle_.push_back(std::move(connection));
+  Outcome outcome = connection->Run(UrlOf(endpoint_, request), request, pieces, headers, patience,
+                                    receiver, stop);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.size() < kMaxIdleConnections) idle_.push_back(std::move(connection));
+  }
+  // Header() throws what is wrong with the credentials, unless they can be had by now.
+  const bool refused = outcome.reply.status == 401 || outcome.reply.status == 403;
+  if (refused && authorization.empty() && !authorizer_.Header().empty()) {
+    return Attempt(request, patience, receiver, stop, pieces);
+  }
   return outcome;
 }
 
-Outcome Channel::Send(const RestRequest& request) {
+Outcome Channel::Send(const RestRequest& request, Pieces pieces) {
   for (Backoff backoff(retries_);;) {
-    Outcome outcome = Attempt(request, kPatience);
+    Outcome outcome = Attempt(request, kPatience, nullptr, {}, pieces);
     const bool harmless = request.method != "POST" || request.repeatable || !outcome.sent ||
                           outcome.reply.status == 429;
     if (!outcome.transient || !harmless || !backoff.Pause()) return outcome;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -34,6 +35,7 @@ struct Outcome {
   bool sent = true;     // Whether the server may have seen the request.
   bool transient = false;
 
+  bool ok() const { return failure.empty() && reply.ok(); }
   std::string Describe() const { return failure.empty() ? reply.Describe() : failure; }
 };
 
@@ -44,16 +46,22 @@ class Channel {
   // drop the rest. What it throws is passed on.
   using Receiver = std::function<bool(const ReplyHead& head, std::string_view bytes)>;
 
-  // Throws UsageError, as RestClient states.
-  Channel(std::string_view endpoint, const Credentials& credentials, const Retries& retries);
+  // What follows a request's own body, without being copied into it.
+  using Pieces = std::span<const std::string_view>;
+
+  // Throws UsageError, as RestClient states. Where what is read `may_be_public`, a lack of default
+  // credentials fails a GET only once the server has refused it.
+  Channel(std::string_view endpoint, const Credentials& credentials, const Retries& retries,
+          bool may_be_public = false);
   ~Channel();
 
   // One attempt, given up when no byte has moved for `patience`, or since `stop`. The body goes to
   // `receiver` if there is one and the status is a success, and otherwise into the outcome.
   Outcome Attempt(const RestRequest& request, std::chrono::seconds patience,
-                  const Receiver& receiver = nullptr, const std::stop_token& stop = {});
+                  const Receiver& receiver = nullptr, const std::stop_token& stop = {},
+                  Pieces pieces = {});
   // The last of as many attempts as the request needs and allows.
-  Outcome Send(const RestRequest& request);
+  Outcome Send(const RestRequest& request, Pieces pieces = {});
 
   const std::string& endpoint() const { return endpoint_; }
   Authorizer& authorizer() { return authorizer_; }
@@ -64,6 +72,7 @@ class Channel {
 
   std::string endpoint_;
   const Retries retries_;
+  const bool may_be_public_;
   Authorizer authorizer_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Connection>> idle_;

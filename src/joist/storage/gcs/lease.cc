@@ -81,15 +81,19 @@ bool HasLiveHolder(const Location& object, Object lock) {
 }  // namespace
 
 std::unique_ptr<Lease> Lease::TryTake(const Location& object) {
+  const auto replace = [&](std::int64_t generation) -> std::unique_ptr<Lease> {
+    try {
+      return std::make_unique<Lease>(object, Write(object, generation));
+    } catch (const BucketError& error) {
+      if (error.kind() == BucketError::Kind::kChanged) return nullptr;
+      throw;
+    }
+  };
+  if (auto lease = replace(0)) return lease;
   std::optional<Object> lock = object.bucket.Stat(object.name);
   if (lock && HasLiveHolder(object, *lock)) return nullptr;
   if (lock && !object.bucket.Stat(object.name)) lock.reset();  // Given up while we watched.
-  try {
-    return std::make_unique<Lease>(object, Write(object, lock ? lock->generation : 0));
-  } catch (const BucketError& error) {
-    if (error.kind() == BucketError::Kind::kChanged) return nullptr;
-    throw;
-  }
+  return replace(lock ? lock->generation : 0);
 }
 
 Lease::Lease(Location object, std::int64_t generation)

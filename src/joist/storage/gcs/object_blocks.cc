@@ -13,8 +13,10 @@ namespace joist::storage::gcs {
 namespace {
 
 // The pieces of a file are opened one by one, and each wants the header and its neighbours' edges.
-constexpr std::size_t kRecentHeads = 8;
-constexpr std::size_t kRecentOthers = 8;
+// This many heads are kept, and as many other blocks.
+std::size_t MostRecent() {
+  return std::clamp<std::size_t>(BucketMemoryLimit() / 8 / kBlockBytes, 1, 8);
+}
 
 struct Shared {
   std::mutex mutex;
@@ -34,7 +36,7 @@ void KeepAWhile(const std::shared_ptr<ObjectBlocks::Block>& block, bool is_head)
   auto& recent = is_head ? shared.heads : shared.others;
   std::erase(recent, block);
   recent.push_back(block);
-  if (recent.size() > (is_head ? kRecentHeads : kRecentOthers)) recent.pop_front();
+  while (recent.size() > MostRecent()) recent.pop_front();
 }
 
 // Gives what `key` refers to, making it if it is gone. Forgets whatever else is gone.
@@ -118,20 +120,27 @@ std::shared_ptr<ObjectBlocks::Block> ObjectBlocks::FetchAhead(std::uint64_t inde
 
 // Once the sum is wrong it stays so, and the reader that fetches this block again is told too.
 void ObjectBlocks::Verify(std::uint64_t index, std::string_view bytes, const Served& served) {
-  const auto size_of = [&](std::uint64_t i) {
-    return std::min(size_ - i * kBlockBytes, kBlockBytes);
+  const auto damaged = [&](const char* what) {
+    return Failure(BucketError::Kind::kDamaged, "read", object_.path(),
+                   std::string("what arrived has the wrong ") + what);
   };
+  if (bytes.size() != SizeOf(index)) throw damaged("size");
   const std::uint32_t crc = Crc32c(bytes);
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (index >= summed_) later_crcs_[index] = crc;
   for (; auto next = later_crcs_.extract(summed_); ++summed_) {
-    crc_ = JoinCrc32c(crc_, next.mapped(), size_of(summed_));
+    crc_ = JoinCrc32c(crc_, next.mapped(), SizeOf(summed_));
   }
-  const bool whole = summed_ >= count();
-  if (bytes.size() != size_of(index) || (whole && served.crc32c.value_or(crc_) != crc_)) {
-    throw Failure(BucketError::Kind::kDamaged, "read", object_.path(),
-                  "what arrived has the wrong checksum");
+  if (verified_ || summed_ < count()) return;
+  lock.unlock();
+  // The reply to a part of an object need not state the checksum of the whole.
+  std::optional<std::uint32_t> stored = served.crc32c;
+  if (const auto now = stored ? std::nullopt : object_.bucket.Stat(object_.name)) {
+    if (now->generation == generation_) stored = now->crc32c;
   }
+  lock.lock();
+  verified_ = stored.value_or(crc_) == crc_;
+  if (!verified_) throw damaged("checksum");
 }
 
 }  // namespace joist::storage::gcs

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -9,6 +10,7 @@
 #include <string_view>
 
 #include "joist/base/units.h"
+#include "joist/storage/bucket_memory.h"
 #include "joist/storage/gcs/location.h"
 
 namespace joist::storage::gcs {
@@ -24,7 +26,9 @@ class ObjectBlocks : public std::enable_shared_from_this<ObjectBlocks> {
   class Block {
    public:
     Block(std::shared_ptr<ObjectBlocks> object, std::uint64_t index)
-        : object_(std::move(object)), index_(index) {}
+        : object_(std::move(object)),
+          index_(index),
+          lease_(TakeBucketMemory(object_->SizeOf(index))) {}
 
     // Fetches the bytes, or waits for the thread that is doing so. Throws BucketError.
     std::string_view Load();
@@ -34,6 +38,7 @@ class ObjectBlocks : public std::enable_shared_from_this<ObjectBlocks> {
 
     const std::shared_ptr<ObjectBlocks> object_;
     const std::uint64_t index_;
+    const ByteLease lease_;
     std::mutex mutex_;
     std::optional<std::string> bytes_;
   };
@@ -54,6 +59,9 @@ class ObjectBlocks : public std::enable_shared_from_this<ObjectBlocks> {
   std::shared_ptr<Block> FetchAhead(std::uint64_t index);
 
  private:
+  std::uint64_t SizeOf(std::uint64_t index) const {
+    return std::min(size_ - index * kBlockBytes, kBlockBytes);
+  }
   void Verify(std::uint64_t index, std::string_view bytes, const Served& served);
 
   const Location object_;
@@ -64,6 +72,7 @@ class ObjectBlocks : public std::enable_shared_from_this<ObjectBlocks> {
   std::uint64_t summed_ = 0;  // The blocks that `crc_` covers.
   std::uint32_t crc_ = 0;
   std::map<std::uint64_t, std::uint32_t> later_crcs_;
+  bool verified_ = size_ == 0;
 };
 
 }  // namespace joist::storage::gcs

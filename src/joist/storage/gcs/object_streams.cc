@@ -15,9 +15,10 @@ namespace {
 constexpr std::uint64_t kMaxAhead = 16;
 constexpr std::int64_t kMaxUnread = 24;
 constexpr std::uint64_t kMaxAge = 48;
+constexpr std::uint64_t kMaxAgeWhenShort = 2;  // Of memory, for a block that is partly read.
 
 // Each chunk waits for the reply to the one before, so smaller ones are slower.
-constexpr std::size_t kChunkBytes = 8 * kMiB;
+constexpr std::size_t kMaxChunkBytes = 8 * kMiB;
 
 class ObjectInput final : public InputFile {
  public:
@@ -71,7 +72,10 @@ class ObjectInput final : public InputFile {
       const auto before = held_.find(index - 1);
       held.run =
           before != held_.end() && before->second.bytes_read > 0 ? before->second.run + 1 : 0;
-      std::erase_if(held_, [&](const auto& old) { return clock_ - old.second.used_at > kMaxAge; });
+      const std::uint64_t max_age = BucketMemoryHasRoom(0) ? kMaxAge : kMaxAgeWhenShort;
+      std::erase_if(held_, [&](const auto& old) {
+        return clock_ - old.second.used_at > (old.second.bytes_read > 0 ? max_age : kMaxAge);
+      });
       FetchAhead(index + 1, std::max(last, LastToGuess(index, held.run)));
     }
     return held.bytes_read >= kBlockBytes ? std::move(held.block) : held.block;
@@ -87,6 +91,7 @@ class ObjectInput final : public InputFile {
     const std::uint64_t end = std::min({last + 1, first + kMaxAhead, object_->count()});
     for (std::uint64_t index = first; index < end && unread < kMaxUnread; ++index) {
       if (held_.contains(index)) continue;
+      if (!BucketMemoryHasRoom(kBlockBytes)) return;
       held_[index] = {.block = object_->FetchAhead(index), .used_at = clock_};
       ++unread;
     }
@@ -105,15 +110,22 @@ class ObjectOutput final : public OutputStream {
   explicit ObjectOutput(Location object) : object_(std::move(object)) {}
 
   void Write(std::string_view bytes) override {
-    while (filling_.size() + bytes.size() > kChunkBytes) {
-      const std::size_t room = kChunkBytes - filling_.size();
+    while (filling_.size() + bytes.size() > chunk_bytes_) {
+      const std::size_t room = chunk_bytes_ - filling_.size();
       filling_ += bytes.substr(0, room);
       bytes.remove_prefix(room);
-      SendChunk();
+      // One chunk is filled while another is sent.
+      if (chunk_bytes_ < kMaxChunkBytes && BucketMemoryHasRoom(2 * kMiB)) {
+        chunk_bytes_ += kMiB;
+      } else {
+        SendChunk();
+      }
+      lease_.Resize(2 * chunk_bytes_);
+      // Untouched pages cost nothing, and growing by steps would copy.
+      filling_.reserve(kMaxChunkBytes);
     }
-    // Untouched pages cost nothing, and growing by steps would copy.
-    if (filling_.size() + bytes.size() > kMiB) filling_.reserve(kChunkBytes);
     filling_ += bytes;
+    lease_.Resize(std::max(lease_.bytes(), filling_.size()));
   }
 
   void Close() override {
@@ -126,6 +138,9 @@ class ObjectOutput final : public OutputStream {
       object_.bucket.Put(object_.name, filling_, {});
     }
     closed_ = true;
+    std::string().swap(filling_);
+    std::string().swap(sending_);
+    lease_ = {};
   }
 
  private:
@@ -141,6 +156,8 @@ class ObjectOutput final : public OutputStream {
 
   const Location object_;
   std::unique_ptr<ResumableUpload> upload_;
+  std::size_t chunk_bytes_ = kMiB;
+  ByteLease lease_ = TakeBucketMemory(0);
   std::string filling_;
   std::string sending_;
   bool closed_ = false;

@@ -20,16 +20,6 @@ constexpr std::chrono::seconds kFirstPatience{3};
 constexpr std::chrono::seconds kLastPatience{48};
 constexpr std::uint64_t kUnknown = kUnknownSize;
 
-Kind KindOf(const Outcome& outcome) {
-  const int status = outcome.reply.status;
-  if (outcome.transient || !outcome.failure.empty()) return Kind::kUnavailable;
-  if (status == 401 || status == 403) return Kind::kDenied;
-  if (status == 404) return Kind::kNotFound;
-  return status == 412 ? Kind::kChanged : Kind::kInvalid;
-}
-
-bool Succeeded(const Outcome& outcome) { return outcome.failure.empty() && outcome.reply.ok(); }
-
 // The number that follows `mark` in a header's value, up to any of "-/,".
 std::uint64_t NumberAfter(std::string_view text, std::string_view mark) {
   const std::size_t start = text.find(mark);
@@ -102,8 +92,9 @@ class Transfer {
       served_.generation = static_cast<std::int64_t>(generation);
     }
     served_.gzip_encoded = head["content-encoding"] == "gzip";
-    if (!served_.gzip_encoded && head["x-goog-stored-content-encoding"] == "gzip") {
-      throw Failure(Kind::kDamaged, "read", path_, "the server inflated it unasked");
+    const std::string stored = head["x-goog-stored-content-encoding"];
+    if (!stored.empty() && served_.gzip_encoded != (stored == "gzip")) {
+      throw Failure(Kind::kDamaged, "read", path_, "a server has changed its encoding on the way");
     }
     const bool partial = head.status() == 206;
     const std::string extent = head[partial ? "content-range" : "content-length"];
@@ -139,35 +130,21 @@ class Transfer {
 
 }  // namespace
 
-RestRequest RemoteBucket::Get(std::string_view path) const {
-  RestRequest request{.path = Formatted("/storage/v1/b/{}/o{}", name_, path)};
-  if (!settings_.billing_project.empty()) {
-    request.query.emplace_back("userProject", settings_.billing_project);
-  }
-  return request;
-}
-
 std::optional<Object> RemoteBucket::Stat(const std::string& name) {
   if (!ObjectNameFault(name).empty()) return std::nullopt;
-  RestRequest request = Get("/" + UrlEncode(name));
-  request.query.emplace_back("fields", kObjectFields);
-  Outcome outcome = channel_.Send(request);
-  if (!Succeeded(outcome)) {
-    if (KindOf(outcome) == Kind::kNotFound) return std::nullopt;
-    throw Failure(KindOf(outcome), "look at", Path(name), outcome.Describe());
-  }
-  if (auto object = ParseObject(std::move(outcome.reply.body))) return object;
-  throw Failure(Kind::kDamaged, "look at", Path(name), "the reply does not describe an object");
+  Outcome outcome = channel_.Send(ForObject("/" + UrlEncode(name)));
+  if (outcome.ok()) return ObjectIn(std::move(outcome), "look at", name);
+  if (KindOf(outcome) == Kind::kNotFound) return std::nullopt;
+  throw Failure(KindOf(outcome), "look at", Path(name), outcome.Describe());
 }
 
 ListPage RemoteBucket::List(const ListQuery& query, const std::string& token) {
-  RestRequest request = Get("");
+  RestRequest request = Request("");
   const auto add = [&](const char* name, std::string_view value) {
     if (!value.empty()) request.query.emplace_back(name, value);
   };
   add("prefix", query.prefix);
   add("delimiter", query.by_folder ? "/" : "");
-  add("includeFoldersAsPrefixes", query.by_folder && query.empty_folders ? "true" : "");
   add("startOffset", query.start_offset);
   add("endOffset", query.end_offset);
   add("maxResults", std::to_string(query.page_size));
@@ -175,7 +152,7 @@ ListPage RemoteBucket::List(const ListQuery& query, const std::string& token) {
   add("prettyPrint", "false");
   add("fields", Formatted("nextPageToken,prefixes,items({})", kObjectFields));
   Outcome outcome = channel_.Send(request);
-  if (!Succeeded(outcome)) {
+  if (!outcome.ok()) {
     const Kind kind = KindOf(outcome);
     throw Failure(kind, "list", Path(query.prefix),
                   kind == Kind::kNotFound ? "there is no bucket " + name_ : outcome.Describe());
@@ -195,13 +172,13 @@ Served RemoteBucket::Download(const std::string& name, const ReadRange& range, c
     if (range.stop.stop_requested()) throw Cancelled();
     const std::uint64_t before = transfer.next();
     const Outcome outcome =
-        channel_.Attempt(transfer.Continue(Get("/" + UrlEncode(name))), patience,
+        channel_.Attempt(transfer.Continue(Request("/" + UrlEncode(name))), patience,
                          std::bind_front(&Transfer::Take, &transfer), range.stop);
     // 416: the range starts at or past the end.
-    if (Succeeded(outcome) || outcome.reply.status == 416) transfer.NoteEnd();
+    if (outcome.ok() || outcome.reply.status == 416) transfer.NoteEnd();
     if (transfer.done()) return transfer.Finish();
 
-    const Kind kind = Succeeded(outcome) ? Kind::kDamaged : KindOf(outcome);
+    const Kind kind = outcome.ok() ? Kind::kDamaged : KindOf(outcome);
     if (kind == Kind::kNotFound && transfer.pinned()) {
       throw Failure(Kind::kChanged, "read", Path(name), "it was replaced or deleted meanwhile");
     }

@@ -1,26 +1,26 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "joist/storage/bucket.h"
 #include "joist/storage/gcs/channel.h"
 
 namespace joist::storage::gcs {
 
-// A bucket behind the JSON API. Google's client finds the credentials and makes every change
-// (writes.cc). Reads and listings are plain GETs, and go to libcurl directly (reads.cc): the client
-// takes three times the CPU for a photo and five times for a listing, whose pages it also hides.
+// A bucket behind the JSON API. Google's client finds the credentials and makes resumable uploads
+// (writes.cc). A call that is one request goes to libcurl directly (reads.cc, changes.cc): the
+// client takes three times the CPU for a photo and five times for a listing, whose pages it also
+// hides, and loads the certificate authorities again for each connection.
 class RemoteBucket final : public Bucket {
  public:
   // `settings` names its endpoint.
   RemoteBucket(std::string name, BucketSettings settings)
       : name_(std::move(name)),
         settings_(std::move(settings)),
-        channel_(settings_.endpoint, settings_.credentials, settings_.retries) {}
+        channel_(settings_.endpoint, settings_.credentials, settings_.retries,
+                 /*may_be_public=*/true) {}
 
   const std::string& name() const override { return name_; }
   std::optional<Object> Stat(const std::string& name) override;
@@ -40,21 +40,24 @@ class RemoteBucket final : public Bucket {
   Object Patch(const Object& object, const Metadata& metadata) override;
 
  private:
-  struct GoogleClient;
-  class ClientLoan;
   // Throws kInvalid if no object may be called `name`.
   void CheckName(const std::string& name) const;
-  RestRequest Get(std::string_view path) const;
+  // A GET of `path`, which follows the bucket's "/o".
+  RestRequest Request(std::string_view path) const;
+  // The same for a call that is answered with an object, and the object in such an answer.
+  RestRequest ForObject(std::string_view path) const;
+  Object ObjectIn(Outcome outcome, std::string_view action, const std::string& name) const;
 
   const std::string name_;
   const BucketSettings settings_;
   Channel channel_;
-  std::mutex clients_mutex_;
-  std::vector<std::shared_ptr<GoogleClient>> idle_clients_;
 };
 
 // Why Cloud Storage allows no object of this name. Empty when it does.
 std::string_view ObjectNameFault(std::string_view name);
+
+// Of a request that has failed.
+BucketError::Kind KindOf(const Outcome& outcome);
 
 // "cannot ACTION PATH", with the help that suits the kind.
 BucketError Failure(BucketError::Kind kind, std::string_view action, std::string_view path,

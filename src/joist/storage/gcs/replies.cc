@@ -76,6 +76,17 @@ ListPage ReadPage(simdjson::ondemand::object fields) {
   return page;
 }
 
+Rewrite ReadRewrite(simdjson::ondemand::object fields) {
+  Rewrite rewrite;
+  for (simdjson::ondemand::field field : fields) {
+    const std::string_view key = field.escaped_key();
+    if (field.value().is_null()) continue;
+    if (key == "rewriteToken") rewrite.token = std::string_view(field.value());
+    if (key == "resource") rewrite.copy = ReadObject(field.value());
+  }
+  return rewrite;
+}
+
 std::string ReadMessage(simdjson::ondemand::object fields) {
   for (simdjson::ondemand::field field : fields) {
     const std::string_view key = field.escaped_key();
@@ -104,6 +115,8 @@ std::optional<Object> ParseObject(std::string json) {
 }
 
 std::optional<ListPage> ParseListPage(std::string json) { return Parse(json, ReadPage); }
+
+std::optional<Rewrite> ParseRewrite(std::string json) { return Parse(json, ReadRewrite); }
 
 std::string ErrorMessageIn(std::string json) { return Parse(json, ReadMessage).value_or(""); }
 

@@ -13,9 +13,16 @@ namespace joist::storage::gcs {
 inline constexpr std::string_view kObjectFields =
     "name,size,generation,metageneration,updated,crc32c,contentType,contentEncoding,metadata";
 
-// Both give nullopt for text that is not the JSON that they expect.
+// How far a copy has got.
+struct Rewrite {
+  std::optional<Object> copy;  // Once it is done.
+  std::string token;           // To go on with, until then.
+};
+
+// These give nullopt for text that is not the JSON that they expect.
 std::optional<Object> ParseObject(std::string json);
 std::optional<ListPage> ParseListPage(std::string json);
+std::optional<Rewrite> ParseRewrite(std::string json);
 
 // The message of an error in the JSON of Google's services or of a gRPC gateway. Empty if none.
 std::string ErrorMessageIn(std::string json);
