@@ -115,6 +115,13 @@ def test_an_image_costs_one_request_and_a_shard_one_upload(gcs, run):
     assert 10e6 < shard_bytes < state["bytes_received"] < 1.1 * shard_bytes
 
 
+def test_a_small_job_makes_few_requests(gcs, run):
+    """Nearly each waits for the one before."""
+    put_manifest(gcs, ["a.jpg"])
+    assert run().status == 0
+    assert len([entry for entry in gcs.state()["log"] if "/lock" not in entry["name"]]) <= 35
+
+
 def test_manifests_come_from_globs_and_folders_in_any_format(gcs, run):
     table = io.BytesIO()
     pq.write_table(pa.table({"url": ["../a.jpg"] * 3}), table)

@@ -47,12 +47,15 @@ bool IsNamedLikeManifest(const std::string& file) {
 
 // Shards of earlier datasets count only where a pattern names nothing else.
 std::vector<std::string> Expand(const std::string& pattern, const std::string& output) {
-  const auto named = storage::FileSystemFor(pattern).Stat(pattern);
+  const std::vector<storage::FileInfo> matches = storage::Match(pattern);
+  const auto named = matches.front().path == pattern
+                         ? matches.front()
+                         : storage::FileSystemFor(pattern).Stat(pattern);
   const bool is_folder = named && named->is_folder;
   std::vector<std::string> manifests;
   std::vector<std::string> shards;
   std::map<std::string, bool> is_dataset;
-  for (const storage::FileInfo& match : storage::Match(pattern)) {
+  for (const storage::FileInfo& match : matches) {
     const std::string file = Locate(match.path);
     if (IsPartOfDataset(file, output) || (is_folder && !IsNamedLikeManifest(file))) continue;
     (IsInShard(file, is_dataset) ? shards : manifests).push_back(file);
@@ -166,6 +169,9 @@ void Manifests::Survey() {
 }
 
 std::unique_ptr<formats::RowReader> Manifests::Open(const std::string& file) const {
+  // A reader may open its file several times. Pinned, an object's start is downloaded once.
+  const storage::GenerationPin pin(
+      storage::FileSystemFor(file).Stat(file).value_or(storage::FileInfo()));
   return formats::OpenTable(file, options_);
 }
 

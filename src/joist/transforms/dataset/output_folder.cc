@@ -1,6 +1,7 @@
 #include "joist/transforms/dataset/output_folder.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 #include <set>
 #include <utility>
@@ -31,14 +32,16 @@ OutputFolder::OutputFolder(Layout layout, const Request& request)
     throw UsageError("another run is writing to " + layout_.folder(),
                      {.help = "wait for it to end, or choose another --output"});
   }
-  files_.Remove(layout_.scratch());
+  // Each question is a round trip to a bucket, so a journal with only the lock gets no more.
+  const bool is_new = files_.List(layout_.journal()).size() == 1;
+  if (!is_new) files_.Remove(layout_.scratch());
   files_.MakeFolders(layout_.scratch());
 
-  std::vector<Receipt> receipts = ReadReceipts(layout_);
+  std::vector<Receipt> receipts = is_new ? std::vector<Receipt>() : ReadReceipts(layout_);
   FinishRenames(layout_, receipts);
-  const bool start_again = request.overwrite || MustStartAgain(request.job, receipts);
-  RefuseStrangers(receipts);
-  SweepJournal(receipts);
+  const bool start_again = request.overwrite || (!is_new && MustStartAgain(request.job, receipts));
+  const bool has_summary = RefuseStrangers(receipts);
+  if (!is_new) SweepJournal(receipts);
 
   StartOrders orders{.job = request.job};
   if (start_again) {
@@ -51,7 +54,7 @@ OutputFolder::OutputFolder(Layout layout, const Request& request)
   }
   latest_round_ = LatestRound(receipts);
   orders.withdraw_summary =
-      request.retry || !latest_round_.finished || !orders.shards_to_delete.empty();
+      has_summary && (request.retry || !latest_round_.finished || !orders.shards_to_delete.empty());
   LeaveOrders(layout_, request.run, orders);
 }
 
@@ -82,17 +85,18 @@ bool OutputFolder::MustStartAgain(const JobRecord& job,
                     .help = "choose another --output, or add --overwrite to replace the dataset"});
 }
 
-void OutputFolder::RefuseStrangers(const std::vector<Receipt>& receipts) const {
+bool OutputFolder::RefuseStrangers(const std::vector<Receipt>& receipts) const {
   std::set<std::string> recorded;
   for (const Receipt& receipt : receipts) recorded.insert(receipt.name);
+  const std::array of_summary = {layout_.summary(), layout_.rejected(), layout_.report()};
+  std::string summary;
   for (const storage::FileInfo& file : files_.List(layout_.folder())) {
     const std::string name = storage::BaseName(file.path);
     if (name.starts_with(kShardPrefix) && !recorded.contains(name)) ThrowStranger(file.path);
+    if (std::ranges::contains(of_summary, layout_.Path(name))) summary = file.path;
   }
-  if (files_.Stat(layout_.job())) return;
-  for (const auto& path : {layout_.summary(), layout_.rejected(), layout_.report()}) {
-    if (files_.Stat(path)) ThrowStranger(path);
-  }
+  if (!summary.empty() && !files_.Stat(layout_.job())) ThrowStranger(summary);
+  return !summary.empty();
 }
 
 // Deleting a shard that is a folder would take along what users have put there.

@@ -40,7 +40,8 @@ class OutputFolder {
   void ForEach(const std::vector<Receipt>& receipts,
                const std::function<void(std::size_t)>& visit) const;
   bool MustStartAgain(const JobRecord& job, const std::vector<Receipt>& receipts) const;
-  void RefuseStrangers(const std::vector<Receipt>& receipts) const;
+  // Returns whether there is a summary, or a file that is made with it.
+  bool RefuseStrangers(const std::vector<Receipt>& receipts) const;
   void RefuseStrangersIn(const Receipt& receipt) const;
   // Moves the receipts whose shards are missing or cut from `receipts` to the result.
   std::vector<Receipt> TakeDamaged(std::vector<Receipt>& receipts) const;

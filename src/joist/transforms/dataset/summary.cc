@@ -59,10 +59,17 @@ Summary Count(const std::vector<Receipt>& receipts) {
   return summary;
 }
 
+// In the scratch folder, so that a kill leaves no draft among the shards. An object needs none,
+// since it appears whole, and renaming it to itself asks nothing of the bucket.
+std::string DraftOf(const Layout& layout, const std::string& path) {
+  if (storage::IsBucketPath(path)) return path;
+  return storage::JoinPath(layout.scratch(), storage::BaseName(path));
+}
+
 Examples WriteRejected(const Layout& layout, const std::vector<Receipt>& receipts,
                        AccessAdvice& refused) {
   storage::FileSystem& files = storage::FileSystemFor(layout.folder());
-  const std::string draft = storage::JoinPath(layout.scratch(), "rejected");
+  const std::string draft = DraftOf(layout, layout.rejected());
   files.MakeFolders(layout.scratch());
   const auto out = files.Create(draft, storage::Durability::kSynced);
   Examples examples;
@@ -79,10 +86,9 @@ Examples WriteRejected(const Layout& layout, const std::vector<Receipt>& receipt
   return examples;
 }
 
-// By way of the scratch folder, so that a kill leaves no draft among the shards.
 void Publish(const Layout& layout, const std::string& path, std::string_view contents) {
   storage::FileSystem& files = storage::FileSystemFor(path);
-  const std::string draft = storage::JoinPath(layout.scratch(), storage::BaseName(path));
+  const std::string draft = DraftOf(layout, path);
   files.Publish(draft, contents);
   files.Rename(draft, path);
 }
