@@ -1,14 +1,20 @@
 #include "joist/storage/unique_name.h"
 
-#include <random>
+#include <sys/random.h>
 
+#include <cerrno>
+#include <cstdint>
+
+#include "joist/base/error.h"
 #include "joist/base/format.h"
 
 namespace joist::storage {
 
+// Making a std::random_device takes a virtual machine longer than an upload does.
 std::string UniqueName() {
-  std::random_device random;
-  return Formatted("{:08x}{:08x}", random(), random());
+  std::uint64_t random = 0;
+  if (getentropy(&random, sizeof random) != 0) throw SystemError("get", "random bytes", errno);
+  return Formatted("{:016x}", random);
 }
 
 }  // namespace joist::storage

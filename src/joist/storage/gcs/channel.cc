@@ -25,8 +25,10 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::seconds kPatience{60};
 constexpr std::size_t kMaxReplyBytes = 256 * kMiB;
 constexpr std::size_t kMaxIdleConnections = 256;
-// What one system call may move. Larger buffers fall out of the core's cache.
-constexpr long kBufferBytes = 256 * kKiB;
+// What one system call may move. Larger buffers fall out of the core's cache. A connection gets the
+// large one for receiving only after a large reply, since there may be hundreds.
+constexpr long kSmallBuffer = 64 * kKiB;
+constexpr long kLargeBuffer = 256 * kKiB;
 
 bool IsLoopback(const std::string& host) {
   in_addr address{};
@@ -60,7 +62,7 @@ std::string UrlOf(const std::string& endpoint, const RestRequest& request) {
 class HeaderList {
  public:
   void Add(const std::string& line) {
-    if (line.find_first_of("\r\n") != std::string::npos) {
+    if (line.contains('\r') || line.contains('\n')) {
       throw UsageError("a request's header cannot hold a line break");
     }
     if (!line.empty()) list_.reset(curl_slist_append(list_.release(), line.c_str()));
@@ -157,8 +159,8 @@ class Channel::Connection {
     Set(CURLOPT_NOSIGNAL, 1L);
     Set(CURLOPT_PATH_AS_IS, 1L);
     Set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    Set(CURLOPT_BUFFERSIZE, kBufferBytes);
-    Set(CURLOPT_UPLOAD_BUFFERSIZE, kBufferBytes);
+    Set(CURLOPT_BUFFERSIZE, kSmallBuffer);
+    Set(CURLOPT_UPLOAD_BUFFERSIZE, kLargeBuffer);
     Set(CURLOPT_ERRORBUFFER, message_.data());
     Set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
     Set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
@@ -193,6 +195,7 @@ class Channel::Connection {
     now_ = {.receiver = &receiver, .stop = stop, .patience = patience, .last_moved = Clock::now()};
     const CURLcode code = curl_easy_perform(curl_.get());
     if (now_.thrown) std::rethrow_exception(now_.thrown);
+    if (now_.moved > 2 * kLargeBuffer) Set(CURLOPT_BUFFERSIZE, kLargeBuffer);
 
     Outcome outcome{.reply = {.status = head().status(), .body = std::move(now_.body)}};
     if (code == CURLE_OK || now_.dropped) {
