@@ -170,7 +170,8 @@ class LocalFileSystem final : public FileSystem {
     const Draft draft(path);
     Fill(draft, path, contents);
     const int failure = MoveIfAbsent(draft.path(), path);
-    if (failure == ENOSYS || failure == EOPNOTSUPP) {
+    // The draft could be made, so it is links that are not permitted, as in gcsfuse.
+    if (failure == EPERM || failure == ENOSYS || failure == EOPNOTSUPP) {
       throw UsageError("cannot create " + path,
                        {.cause = "its file system cannot give a file a name only if that is free",
                         .help = "for a bucket, use its gs:// path or `joist mount`"});

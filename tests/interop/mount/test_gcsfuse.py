@@ -6,7 +6,9 @@ import subprocess
 
 import pytest
 from emulator import wait_until
+from harness import run_images, write_jsonl
 from mounts import MB, is_mounted
+from servers import PICTURE
 
 DATA = random.Random(6).randbytes(20 * MB)
 MTIME = 1_500_000_000_123_456_789
@@ -43,3 +45,13 @@ def test_each_reads_what_the_other_wrote(mount, gcsfuse, writer):
     assert os.readlink(read / "link") == "folder/big"
     assert (read / "link").read_bytes() == DATA + b"more"
     assert (read / "small").stat().st_mtime_ns == MTIME
+
+
+def test_a_dataset_can_be_made_on_our_mount_and_on_gcsfuse_the_error_says_what_to_do(
+    mount, gcsfuse, tmp_path_factory
+):
+    folder = tmp_path_factory.mktemp("inputs")
+    (folder / "a.jpg").write_bytes(PICTURE)
+    manifest = write_jsonl(folder / "m.jsonl", ["a.jpg"])
+    assert run_images(manifest, mount() / "ours").summary["written"] == 1
+    assert "use its gs:// path" in run_images(manifest, gcsfuse / "theirs").stderr
