@@ -21,6 +21,8 @@ namespace joist {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
+// A setting is read again from its JSON, where yaml-cpp looks only 1,024 bytes ahead for a colon.
+constexpr std::size_t kLongestKey = 1'000;
 
 bool IsOneOf(std::string_view text, std::initializer_list<std::string_view> words) {
   return std::ranges::contains(words, text);
@@ -100,6 +102,14 @@ void Normalize(YamlSource& source) {
     throw UsageError(
         Formatted("{} is larger than {}", source.name, FormatBytes(YamlNode::kMostBytes)));
   }
+  // yaml-cpp holds every token of a [...] or {...} before it reports the first value.
+  constexpr std::ptrdiff_t kMostMarks = 2 * YamlNode::kMostValues;
+  if (std::ranges::count_if(text, [](char c) { return c == '[' || c == '{' || c == ','; }) >
+      kMostMarks) {
+    throw UsageError(Formatted("{} has more than {} commas and opening brackets", source.name,
+                               FormatCount(kMostMarks)),
+                     {.help = "keep data in a file of its own, such as JSON Lines"});
+  }
   if (text.contains('\0')) {
     throw UsageError(source.name + " is not UTF-8 text",
                      {.help = "if it is UTF-16, save it as UTF-8"});
@@ -142,6 +152,11 @@ class YamlNode::Builder final : public YAML::EventHandler {
     std::optional<YamlNode> key;
     std::unordered_set<std::string> keys;
     std::vector<YamlNode> merged;
+    std::size_t bytes_before = 0;
+  };
+  struct Anchored {
+    Node node;
+    std::size_t bytes;  // Of all text in it.
   };
 
   void OnDocumentStart(const YAML::Mark& mark) override {
@@ -160,14 +175,22 @@ class YamlNode::Builder final : public YAML::EventHandler {
     } else if (!open_.empty() && open_.back().key) {
       node->offset = open_.back().key->data_->offset;  // The mark is that of whatever follows.
     }
-    End(node, anchor);
+    Count(*node, mark);
+    End(node, anchor, 0);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) YamlNode(Begin(mark)).Fail("an alias lies within its own anchor");
-    Count(*found->second, mark);
-    End(found->second, YAML::NullAnchor);
+    const auto& [node, bytes] = found->second;
+    bytes_ += bytes;
+    if (bytes_ > kMostBytes) {
+      YamlNode(Begin(mark))
+          .Fail(Formatted("with its aliases spelled out, this is larger than {}",
+                          FormatBytes(kMostBytes)));
+    }
+    Count(*node, mark);
+    End(node, YAML::NullAnchor, bytes);
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
@@ -181,7 +204,9 @@ class YamlNode::Builder final : public YAML::EventHandler {
       node->kind = kFloat;
       node->real = static_cast<double>(node->integer);
     }
-    End(node, anchor);
+    bytes_ += value.size();
+    Count(*node, mark);
+    End(node, anchor, value.size());
   }
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
@@ -278,7 +303,7 @@ class YamlNode::Builder final : public YAML::EventHandler {
       YamlNode(Begin(mark))
           .Fail(Formatted("there are more than {} values", FormatCount(kMostValues)));
     }
-    if (open_.size() + added.depth > kDeepest) {
+    if (added.kind >= kList && open_.size() + added.depth > kDeepest) {
       YamlNode(Begin(mark)).Fail(Formatted("this nests deeper than {} levels", kDeepest));
     }
   }
@@ -288,7 +313,7 @@ class YamlNode::Builder final : public YAML::EventHandler {
     node->kind = kind;
     CheckTag(node, tag);
     Count(*node, mark);
-    open_.push_back({node, anchor});
+    open_.push_back({.node = node, .anchor = anchor, .bytes_before = bytes_});
   }
 
   void Pop() {
@@ -299,17 +324,16 @@ class YamlNode::Builder final : public YAML::EventHandler {
         if (done.keys.insert(entry.name()).second) done.node->entries.push_back(entry);
       }
     }
-    End(done.node, done.anchor);
+    End(done.node, done.anchor, bytes_ - done.bytes_before);
   }
 
-  void End(const Node& node, YAML::anchor_t anchor) {
-    if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
+  void End(const Node& node, YAML::anchor_t anchor, std::size_t bytes) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = {node, bytes};
     const YamlNode value(node);
     if (open_.empty()) return documents_.push_back(value);
     Open& outer = open_.back();
-    if (node->kind < kList && ++values_ > kMostValues) Count(*node, YAML::Mark());
     outer.node->values += node->values;
-    outer.node->depth = std::max(outer.node->depth, node->depth + 1);
+    if (node->kind >= kList) outer.node->depth = std::max(outer.node->depth, node->depth + 1);
     if (outer.node->kind == kList) return outer.node->items.push_back(value);
     if (!outer.key) return TakeKey(outer, *node);
     if (outer.key->AsString() == "<<") {
@@ -328,6 +352,11 @@ class YamlNode::Builder final : public YAML::EventHandler {
     if (!map.key->is_scalar()) {
       map.key->Fail("a key must be plain text", "put a value that starts with { or [ in quotes");
     }
+    std::string quoted;
+    AppendQuoted(data.text, quoted);
+    if (quoted.size() > kLongestKey + 2) {
+      map.key->Fail(Formatted("this key is longer than {}", CountOf(kLongestKey, "byte")));
+    }
     if (!map.keys.insert(data.text).second) {
       map.key->Fail(Formatted("the key \"{}\" is repeated", data.text));
     }
@@ -335,9 +364,10 @@ class YamlNode::Builder final : public YAML::EventHandler {
 
   std::shared_ptr<const YamlSource> source_;
   std::vector<Open> open_;
-  std::unordered_map<YAML::anchor_t, Node> anchors_;
+  std::unordered_map<YAML::anchor_t, Anchored> anchors_;
   std::vector<YamlNode> documents_;
   std::size_t values_ = 0;
+  std::size_t bytes_ = 0;
   int document_start_ = -1;
 };
 

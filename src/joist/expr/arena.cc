@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "joist/expr/effort.h"
+
 namespace joist::expr {
 
 void Raise(std::string_view type, std::string message) {
@@ -32,7 +34,10 @@ Datum Arena::Keep(Datum::Kind kind, std::span<const Datum> items) {
   return Datum::Items(kind, copy);
 }
 
-void Arena::Charge(std::size_t bytes) { CheckSize(charged_ += bytes); }
+void Arena::Charge(std::size_t bytes) {
+  CheckSize(charged_ += bytes);
+  Effort::Spend(bytes / sizeof(Datum));
+}
 
 void Arena::Reset() {
   charged_ = 0;

@@ -15,6 +15,8 @@ namespace joist::expr {
 namespace {
 
 constexpr std::size_t kHeaviestType = 10'000;
+// Each node holds its own copy of its type.
+constexpr std::size_t kHeaviestExpression = 1'000'000;
 
 using Kind = Datum::Kind;
 
@@ -73,10 +75,14 @@ class Checker {
     } catch (const Fault& fault) {
       const bool has_text = std::ranges::any_of(
           node.children, [](const Node& child) { return KindOf(child.type) == Datum::kStr; });
-      Refuse(node.offset, fault.message,
-             has_text && node.kind != Node::kCall ? "convert with int(), float() or str()" : "");
+      const bool formats = node.kind == Node::kBinary && node.ops[0] == Op::kModulo &&
+                           KindOf(node.children[0].type) == Datum::kStr;
+      const bool converts = has_text && !formats && node.kind != Node::kCall;
+      Refuse(node.offset, fault.message, converts ? "convert with int(), float() or str()" : "");
     }
-    if (!node.children.empty() && Weight(node.type) > kHeaviestType) {
+    const std::size_t weight = Weight(node.type);
+    weight_ += weight;
+    if (weight_ > kHeaviestExpression || (!node.children.empty() && weight > kHeaviestType)) {
       Refuse(node.offset, "this value has too many parts");
     }
   }
@@ -408,6 +414,7 @@ class Checker {
   Arena& constants_;
   std::vector<Field> locals_;
   std::size_t most_locals_ = 0;
+  std::size_t weight_ = 0;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "joist/base/format.h"
+#include "joist/expr/effort.h"
 #include "joist/expr/operators.h"
 #include "joist/expr/text.h"
 #include "joist/expr/unicode.h"
@@ -28,11 +29,14 @@ std::partial_ordering OrderOfNumbers(Datum a, Datum b) {
 }
 
 bool Equal(Datum a, Datum b) {
+  Effort::Spend();
   if (a.is_number() && b.is_number()) return OrderOfNumbers(a, b) == 0;
   if (a.kind == Datum::kUndefined) RaiseType(a, "");
   if (b.kind == Datum::kUndefined) RaiseType(b, "");
   if (a.kind != b.kind || a.size != b.size) return false;
-  if (a.is_text()) return a.text() == b.text();
+  if (a.is_none()) return true;
+  if (a.is_text()) return Effort::SpendOnBytes(a.size), a.text() == b.text();
+  const Descent descent;
   if (a.kind != Datum::kDict) return std::ranges::equal(a.items(), b.items(), Equal);
   for (std::size_t i = 0; i < a.size; i += 2) {
     const Datum* other = Lookup(b, a.items()[i]);
@@ -43,8 +47,12 @@ bool Equal(Datum a, Datum b) {
 
 std::partial_ordering Order(Op op, Datum a, Datum b) {
   if (a.is_number() && b.is_number()) return OrderOfNumbers(a, b);
-  if (a.kind == b.kind && a.is_text()) return a.text() <=> b.text();
+  if (a.kind == b.kind && a.is_text()) {
+    Effort::SpendOnBytes(std::min(a.size, b.size));
+    return a.text() <=> b.text();
+  }
   if (a.kind == b.kind && a.is_sequence()) {
+    const Descent descent;
     const auto [left, right] = std::ranges::mismatch(a.items(), b.items(), Equal);
     if (left == a.items().end() || right == b.items().end()) return a.size <=> b.size;
     return Order(op, *left, *right);
@@ -55,10 +63,24 @@ std::partial_ordering Order(Op op, Datum a, Datum b) {
 }
 
 void CheckHashable(Datum key) {
-  if (key.kind == Datum::kTuple) std::ranges::for_each(key.items(), CheckHashable);
-  if (key.kind > Datum::kBytes && key.kind != Datum::kTuple) {
+  if (key.kind <= Datum::kBytes) return;
+  if (key.kind != Datum::kTuple)
     RaiseType(key, Formatted("unhashable type: '{}'", TypeName(key.kind)));
+  const Descent descent;
+  Effort::Spend(key.size);
+  std::ranges::for_each(key.items(), CheckHashable);
+}
+
+// Keys that Python takes for equal give the same bytes: 1, 1.0 and True, also within a tuple.
+void EncodeKey(Datum key, ByteWriter& out) {
+  if (key.kind != Datum::kTuple) {
+    Effort::SpendOnBytes(key.size);
+    EncodeDatum(key.kind == Datum::kBool ? Datum::Int(key.integer()) : key, out);
+    return Arena::CheckSize(out.size());
   }
+  out.Byte(Datum::kTuple);
+  out.Varint(key.size);
+  for (const Datum item : key.items()) EncodeKey(item, out);
 }
 
 bool Contains(Datum whole, Datum part) {
@@ -69,7 +91,7 @@ bool Contains(Datum whole, Datum part) {
   if (!whole.is_text()) {
     RaiseType(whole, Formatted("argument of type '{}' is not iterable", TypeName(whole.kind)));
   }
-  if (part.kind == whole.kind) return whole.text().contains(part.text());
+  if (part.kind == whole.kind) return Search(whole.text(), part.text()) != std::string_view::npos;
   RaiseType(part, Formatted("'in <{0}>' requires {0} as left operand, not {1}",
                             whole.kind == Datum::kStr ? "string" : "bytes", TypeName(part.kind)));
 }
@@ -149,7 +171,7 @@ std::int64_t Length(Datum value) {
 }
 
 std::span<const Datum> Iterate(Datum value, Arena& arena) {
-  if (value.is_sequence()) return value.items();
+  if (value.is_sequence()) return Effort::Spend(value.size), value.items();
   if (!value.is_text() && value.kind != Datum::kDict) {
     RaiseType(value, Formatted("'{}' object is not iterable", TypeName(value.kind)));
   }
@@ -179,9 +201,12 @@ Datum MakeDict(std::span<const Datum> items, Arena& arena) {
   for (std::size_t i = 0; i < items.size(); i += 2) {
     CheckHashable(items[i]);
     key.Clear();
-    EncodeDatum(items[i].kind == Datum::kBool ? Datum::Int(items[i].integer()) : items[i], key);
+    EncodeKey(items[i], key);
     const auto [place, added] = places.emplace(key.view(), 2 * places.size());
-    if (added) kept[place->second] = items[i];
+    if (added) {
+      arena.Charge(sizeof *place + key.size());
+      kept[place->second] = items[i];
+    }
     kept[place->second + 1] = items[i + 1];
   }
   return Datum::Items(Datum::kDict, kept.first(2 * places.size()));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "joist/base/format.h"
+#include "joist/expr/effort.h"
 #include "joist/expr/text.h"
 
 namespace joist::expr {
@@ -93,6 +94,7 @@ Arguments Unpack(const Datum& value, std::size_t count, Arena& arena) {
 }
 
 Datum Evaluate(const Node& node, Frame& frame) {
+  Effort::Spend();
   const auto child = [&](std::size_t index) { return Evaluate(node.children[index], frame); };
   switch (node.kind) {
     case Node::kConstant:

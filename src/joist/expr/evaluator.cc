@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "joist/expr/effort.h"
 #include "joist/expr/evaluate.h"
 #include "joist/expr/program.h"
 #include "joist/expr/values.h"
@@ -119,6 +120,7 @@ Evaluator::Evaluator(Expression expression)
 
 const Datum* Evaluator::Run(const ColumnBatch& batch) {
   const Expression::Program& program = *expression_.program_;
+  const Effort effort;
   arena_.Reset();
   if (batch.rows.empty()) return results_.data();
   for (const std::size_t field : program.fields) {
@@ -137,6 +139,7 @@ const Datum* Evaluator::Run(const ColumnBatch& batch) {
 
 Datum Evaluator::Run(const Row& row) {
   const Expression::Program& program = *expression_.program_;
+  const Effort effort;
   arena_.Reset();
   for (const std::size_t field : program.fields) {
     const FieldType& type = program.schema[field].type;

@@ -52,7 +52,8 @@ std::string TakeHeading(Scanner& in) {
 void RefuseSecondLine(std::string_view text, std::size_t start, Arena& constants) {
   for (std::size_t end = text.find('\n', start); end != std::string_view::npos;
        end = text.find('\n', end + 1)) {
-    if (text[end - 1] == '\\' || Scanner(text, end).Rest().empty()) continue;
+    if (text[end - 1] == '\\') continue;
+    if (Scanner(text, end).Rest().empty()) return;
     Scanner line(text.substr(0, end), start);
     try {
       Parser(line, constants).Expressions();

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "joist/base/format.h"
+#include "joist/expr/effort.h"
 #include "joist/expr/operators.h"
 #include "joist/expr/unicode.h"
 
@@ -33,6 +34,7 @@ void AppendQuotedText(Datum value, std::string& out) {
              : code < 0x10000 ? Formatted("\\u{:04x}", code)
                               : Formatted("\\U{:08x}", code);
     }
+    Arena::CheckSize(out.size());
   }
   out += quote;
 }
@@ -40,6 +42,8 @@ void AppendQuotedText(Datum value, std::string& out) {
 void AppendRepr(Datum value, std::string& out);
 
 void AppendItems(Datum value, std::string& out) {
+  const Descent descent;
+  Effort::Spend(value.size);
   const bool is_row = value.kind == Datum::kRow;
   const std::string_view brackets = value.kind == Datum::kList   ? "[]"
                                     : value.kind == Datum::kDict ? "{}"

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "joist/base/format.h"
+#include "joist/expr/effort.h"
 #include "joist/expr/functions.h"
 #include "joist/expr/operators.h"
 #include "joist/expr/text.h"
@@ -43,7 +44,8 @@ bool IsBlank(std::string_view character) { return IsSpace(CodeOf(character)); }
 template <bool kLeft, bool kRight>
 Datum Strip(Arguments a, Arena& /*arena*/) {
   const auto strips = [&](std::string_view character) {
-    return a.size() > 1 && !a[1].is_none() ? a[1].text().contains(character) : IsBlank(character);
+    return a.size() > 1 && !a[1].is_none() ? Search(a[1].text(), character) != kNowhere
+                                           : IsBlank(character);
   };
   std::string_view text = a[0].text();
   if (kLeft) TakeWhile<false>(text, strips);
@@ -54,7 +56,13 @@ Datum Strip(Arguments a, Arena& /*arena*/) {
 template <bool kFromEnd>
 std::size_t FindSeparator(std::string_view text, std::string_view separator) {
   if (separator.empty()) Raise("ValueError", "empty separator");
-  return kFromEnd ? text.rfind(separator) : text.find(separator);
+  return Search(text, separator, kFromEnd);
+}
+
+// Parts take more room than the text that they are cut from.
+void AddPart(std::vector<Datum>& parts, std::string_view text) {
+  Arena::CheckSize(parts.size() + 1, sizeof(Datum));
+  parts.push_back(Datum::Text(text));
 }
 
 template <bool kFromEnd>
@@ -65,17 +73,17 @@ Datum Split(Arguments a, Arena& arena) {
   if (a.size() == 1 || a[1].is_none()) {
     while (TakeWhile<kFromEnd>(text, IsBlank), !text.empty()) {
       const bool last = parts.size() == limit;
-      parts.push_back(Datum::Text(
-          TakeWhile<kFromEnd>(text, [&](std::string_view c) { return last || !IsBlank(c); })));
+      AddPart(parts,
+              TakeWhile<kFromEnd>(text, [&](std::string_view c) { return last || !IsBlank(c); }));
     }
   } else {
     for (std::size_t at = 0;
          (at = FindSeparator<kFromEnd>(text, a[1].text())) != kNowhere && parts.size() < limit;) {
       const std::array sides = {text.substr(0, at), text.substr(at + a[1].size)};
-      parts.push_back(Datum::Text(sides[kFromEnd ? 1 : 0]));
+      AddPart(parts, sides[kFromEnd ? 1 : 0]);
       text = sides[kFromEnd ? 0 : 1];
     }
-    parts.push_back(Datum::Text(text));
+    AddPart(parts, text);
   }
   if (kFromEnd) std::ranges::reverse(parts);
   return arena.Keep(Datum::kList, parts);
@@ -96,8 +104,8 @@ Datum SplitLines(Arguments a, Arena& arena) {
   constexpr std::u32string_view kEnds = U"\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029";
   std::vector<Datum> lines;
   for (std::string_view text = a[0].text(); !text.empty();) {
-    lines.push_back(Datum::Text(
-        TakeWhile<false>(text, [&](std::string_view c) { return !kEnds.contains(CodeOf(c)); })));
+    AddPart(lines,
+            TakeWhile<false>(text, [&](std::string_view c) { return !kEnds.contains(CodeOf(c)); }));
     if (text.starts_with("\r\n")) text.remove_prefix(1);
     if (!text.empty()) TakeFirst(text);
   }
@@ -121,7 +129,7 @@ Datum Replace(Arguments a, Arena& arena) {
   std::string out;
   std::string_view text = a[0].text();
   const std::string_view old = a[1].text();
-  for (std::size_t left = LimitAt(a, 3), at = 0; left > 0 && (at = text.find(old)) != kNowhere;
+  for (std::size_t left = LimitAt(a, 3), at = 0; left > 0 && (at = Search(text, old)) != kNowhere;
        --left) {
     Arena::CheckSize(out.append(text.substr(0, at)).append(a[2].text()).size());
     text.remove_prefix(at + old.size());
@@ -138,6 +146,7 @@ bool HasAffix(Datum text, Datum affix) {
     RaiseType(affix,
               Formatted("an affix must be {}, not {}", TypeName(text.kind), TypeName(affix.kind)));
   }
+  Effort::SpendOnBytes(affix.size);
   return kAtEnd ? text.text().ends_with(affix.text()) : text.text().starts_with(affix.text());
 }
 
@@ -157,7 +166,7 @@ Datum RemoveAffix(Arguments a, Arena& /*arena*/) {
 template <bool kFromEnd>
 Datum Find(Arguments a, Arena& /*arena*/) {
   const std::string_view text = a[0].text();
-  const std::size_t at = kFromEnd ? text.rfind(a[1].text()) : text.find(a[1].text());
+  const std::size_t at = Search(text, a[1].text(), kFromEnd);
   return Datum::Int(at == kNowhere ? -1 : Length(Datum::Text(text.substr(0, at))));
 }
 
@@ -177,8 +186,9 @@ Datum Count(Arguments a, Arena& /*arena*/) {
   if (!Compare(Op::kIn, a[1], a[0])) return Datum::Int(0);
   if (a[1].size == 0) return Datum::Int(Length(a[0]) + 1);
   std::int64_t count = 0;
-  for (std::size_t at = 0; (at = a[0].text().find(a[1].text(), at)) != kNowhere; at += a[1].size) {
-    ++count;
+  std::string_view text = a[0].text();
+  for (std::size_t at = 0; (at = Search(text, a[1].text())) != kNowhere; ++count) {
+    text.remove_prefix(at + a[1].size);
   }
   return Datum::Int(count);
 }

@@ -9,6 +9,8 @@
 #include <array>
 #include <cstdint>
 
+#include "joist/expr/effort.h"
+
 namespace joist::expr {
 namespace {
 
@@ -33,6 +35,7 @@ std::string ShiftAscii(std::string_view text, char from, char to) {
 }  // namespace
 
 bool IsAscii(std::string_view text) {
+  Effort::SpendOnBytes(text.size());
   unsigned bits = 0;
   for (const char c : text) bits |= static_cast<unsigned char>(c);
   return bits < 0x80;
@@ -46,6 +49,7 @@ std::size_t CountCharacters(std::string_view text) {
 }
 
 std::string_view TakeFirst(std::string_view& text) {
+  Effort::Spend();
   std::size_t size = 1;
   const std::size_t most = 1 + U8_COUNT_TRAIL_BYTES(text[0]);
   while (size < std::min(most, text.size()) && IsContinuation(text[size])) ++size;
@@ -70,6 +74,20 @@ std::string_view FirstCharacters(std::string_view text, std::size_t count) {
   std::string_view rest = text;
   for (; count > 0 && !rest.empty(); --count) TakeFirst(rest);
   return text.substr(0, text.size() - rest.size());
+}
+
+std::size_t Search(std::string_view text, std::string_view part, bool from_end) {
+  if (part.empty()) return from_end ? text.size() : 0;
+  if (part.size() > text.size()) return std::string_view::npos;
+  for (std::string_view starts = text.substr(0, text.size() - part.size() + 1);;) {
+    const std::size_t found = from_end ? starts.rfind(part[0]) : starts.find(part[0]);
+    if (found == std::string_view::npos) return Effort::SpendOnBytes(starts.size()), found;
+    const std::size_t at = starts.data() + found - text.data();
+    const std::size_t passed = from_end ? starts.size() - found : found + 1;
+    Effort::SpendOnBytes(passed + part.size());
+    if (text.substr(at).starts_with(part)) return at;
+    from_end ? starts.remove_suffix(passed) : starts.remove_prefix(passed);
+  }
 }
 
 char32_t CodeOf(std::string_view character) {

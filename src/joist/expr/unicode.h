@@ -17,6 +17,8 @@ std::string_view TakeLast(std::string_view& text);
 // The first `count` characters, or all.
 std::string_view FirstCharacters(std::string_view text, std::size_t count);
 
+// The byte at which `part` first or last starts, or npos. Unlike find(), this counts as Effort.
+std::size_t Search(std::string_view text, std::string_view part, bool from_end = false);
 // U+FFFD for a stray byte.
 char32_t CodeOf(std::string_view character);
 void AppendCharacter(char32_t code, std::string& out);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "joist/base/format.h"
+#include "joist/expr/effort.h"
 #include "joist/expr/operators.h"
 #include "joist/expr/text.h"
 #include "joist/expr/types.h"
@@ -56,8 +57,10 @@ class Storer {
     if (value.is_text()) out.Mutable<std::string>().assign(value.text());
     if (value.kind <= Datum::kBytes) return value.kind == wanted;
 
-    Arena::CheckSize(items_ += value.size, sizeof(Datum));
     const std::span<const Datum> items = value.items();
+    bytes_ += std::max(items.size(), type.schema.size()) * sizeof(Datum);
+    for (const Datum item : items) bytes_ += item.is_text() ? item.size : 0;
+    Arena::CheckSize(bytes_);
     if (value.is_sequence()) return type.kind == FieldType::kArray && PutList(items, type, out);
     if (type.kind == FieldType::kMap) return PutMap(items, type, out);
     return type.kind == FieldType::kRow && PutRow(items, type.schema, out.Mutable<Row>());
@@ -97,8 +100,31 @@ class Storer {
     return 2 * placed == items.size();
   }
 
-  std::size_t items_ = 0;
+  std::size_t bytes_ = 0;
 };
+
+Datum DecodeAtDepth(ByteReader& in, Arena& arena, int depth) {
+  Datum value{static_cast<Datum::Kind>(in.Byte())};
+  if (value.is_none()) return value;
+  if (value.is_text()) return Datum::Text(in.Sized(), value.kind);
+  if (value.kind == Datum::kFloat) {
+    return Datum::Float(std::bit_cast<double>(in.BigEndian<std::uint64_t>()));
+  }
+  const std::uint64_t number = in.Varint();
+  value.as.integer = static_cast<std::int64_t>(number);
+  if (value.is_integer()) return value;
+  if (value.kind > Datum::kRow || number > in.rest().size() || depth == Descent::kDeepest ||
+      (!value.is_sequence() && number % 2 != 0)) {
+    ByteReader::ThrowDamaged();
+  }
+  const std::span<Datum> items = arena.Items(number);
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    items[i] = DecodeAtDepth(in, arena, depth + 1);
+    const bool is_name = value.kind == Datum::kRow && i % 2 == 0;
+    if (is_name && !items[i].is_text()) ByteReader::ThrowDamaged();
+  }
+  return Datum::Items(value.kind, items);
+}
 
 }  // namespace
 
@@ -196,18 +222,6 @@ void EncodeDatum(Datum value, ByteWriter& out) {
   }
 }
 
-Datum DecodeDatum(ByteReader& in, Arena& arena) {
-  Datum value{static_cast<Datum::Kind>(in.Byte())};
-  if (value.is_none()) return value;
-  if (value.is_text()) return Datum::Text(in.Sized(), value.kind);
-  if (value.kind == Datum::kFloat) {
-    return Datum::Float(std::bit_cast<double>(in.BigEndian<std::uint64_t>()));
-  }
-  value.as.integer = static_cast<std::int64_t>(in.Varint());
-  if (value.is_integer()) return value;
-  const std::span<Datum> items = arena.Items(value.integer());
-  for (Datum& item : items) item = DecodeDatum(in, arena);
-  return Datum::Items(value.kind, items);
-}
+Datum DecodeDatum(ByteReader& in, Arena& arena) { return DecodeAtDepth(in, arena, 0); }
 
 }  // namespace joist::expr

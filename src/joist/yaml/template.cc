@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "joist/base/format.h"
+#include "joist/expr/effort.h"
 #include "joist/expr/evaluate.h"
 #include "joist/expr/text.h"
 #include "joist/expr/values.h"
@@ -112,6 +113,7 @@ class Renderer final : expr::Environment {
   YamlSource Run(YamlSource source) && {
     const File& file = Parse(std::move(source));
     result_ = {.name = file.source.name, .origins = {file.Origin(0)}};
+    const expr::Effort effort;
     RenderFile(file, NewNames(&given_));
     return std::move(result_);
   }
@@ -164,9 +166,13 @@ class Renderer final : expr::Environment {
 
   Names& NewNames(const Names* outer) { return all_names_.emplace_back(outer); }
 
-  void Enter(const File& file, Names& names, const std::vector<Statement>& statements) {
+  void Deepen() {
     if (++depth_ > kDeepestCall)
       Raise("RecursionError", Formatted("templates nest deeper than {} levels", kDeepestCall));
+  }
+
+  void Enter(const File& file, Names& names, const std::vector<Statement>& statements) {
+    Deepen();
     const auto outer = std::pair(std::exchange(file_, &file), std::exchange(names_, &names));
     Execute(statements);
     std::tie(file_, names_) = outer;
@@ -217,6 +223,7 @@ class Renderer final : expr::Environment {
     }
     for (const char c : text) {
       if (c == '\n') {
+        arena_.Charge(sizeof(std::string) + result_.origins.back().size());
         result_.origins.push_back(result_.origins.back());
       } else if (c != ' ' && std::exchange(line_is_blank_, false)) {
         result_.origins.back() = file_->Origin(offset);
@@ -284,6 +291,7 @@ class Renderer final : expr::Environment {
 
   void Assign(const std::vector<std::string>& targets, Datum value, Names& names) {
     const expr::Arguments values = expr::Unpack(value, targets.size(), arena_);
+    arena_.Charge((targets.size() - 1) * kStatementCost);
     for (std::size_t i = 0; i < targets.size(); ++i) names.own[targets[i]] = {values[i]};
   }
 
@@ -358,6 +366,8 @@ class Renderer final : expr::Environment {
     Names& names = NewNames(callee.names);
     Names* const outer = std::exchange(names_, &names);
     std::size_t used = 0;
+    arena_.Charge(parameters.size() * kStatementCost);
+    Deepen();  // A default may call the macro.
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       const std::size_t left = parameters.size() - i;
       const Datum* given = ArgumentOf(call, arguments, i, parameters[i]);
@@ -368,6 +378,7 @@ class Renderer final : expr::Environment {
               ? Evaluate(macro.values[macro.values.size() - left])
               : arena_.Keep(Formatted("'{}' is not given", parameters[i]), Datum::kUndefined)};
     }
+    --depth_;
     names_ = outer;
     if (used < arguments.size())
       Raise("TypeError", Formatted("{} does not take these arguments", macro.names[0]));

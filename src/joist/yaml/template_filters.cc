@@ -9,6 +9,7 @@
 #include "joist/base/format.h"
 #include "joist/base/suggest.h"
 #include "joist/base/yaml.h"
+#include "joist/expr/effort.h"
 #include "joist/expr/text.h"
 
 namespace joist::yaml {
@@ -44,15 +45,17 @@ std::string Json(Datum value) {
   if (value.is_none()) return "null";
   if (value.kind == Datum::kBool) return expr::Truth(value) ? "true" : "false";
   if (!value.is_sequence() && value.kind != Datum::kDict) return expr::Repr(value);
+  const expr::Descent descent;
   std::vector<std::string> parts;
-  for (std::size_t i = 0; i < value.size; ++i) {
+  for (std::size_t i = 0, bytes = 0; i < value.size; ++i) {
     std::string part = Json(value.items()[i]);
     if (value.kind == Datum::kDict) part += ": " + Json(value.items()[++i]);
+    expr::Effort::Spend(part.size());
+    expr::Arena::CheckSize(bytes += sizeof part + part.size());
     parts.push_back(std::move(part));
   }
   if (value.kind == Datum::kDict) std::ranges::sort(parts);
-  for (const std::string& part : parts)
-    expr::Arena::CheckSize((json += (json.empty() ? "" : ", ") + part).size());
+  for (const std::string& part : parts) json += (json.empty() ? "" : ", ") + part;
   return value.kind == Datum::kDict ? '{' + json + '}' : '[' + json + ']';
 }
 
