@@ -141,6 +141,25 @@ TEST(RegistryTest, TheGraphRecordsTheResolvedConfiguration) {
   EXPECT_EQ(Describe(p.graph().built_ins[0].config), R"({path: "/a", by: 2})");
 }
 
+TEST(CoderTest, ASchemaThatNestsOver1000LevelsIsDamaged) {
+  const auto nested = [](int levels) {
+    return "\1\1a" + std::string(levels - 1, FieldType::kArray << 2) + char{FieldType::kInt64 << 2};
+  };
+  EXPECT_EQ(Decode<Schema>(nested(1000)).size(), 1);
+  EXPECT_THROW(Decode<Schema>(nested(1001)), Error);
+  EXPECT_THROW(Decode<Schema>(nested(1'000'000)), Error);
+}
+
+TEST(CoderTest, AWindowThatStartsBeforeAllTimeIsDamaged) {
+  EXPECT_THROW(Decode<Window>(std::string(8, '\0') + '\1'), Error);
+}
+
+TEST(DescribeTest, ALongTextIsCutBetweenCharacters) {
+  std::string text;
+  while (text.size() < 400) text += "é";
+  EXPECT_THAT(Describe(text), testing::EndsWith("é..."));
+}
+
 TEST(RegistryTest, AWrongNameOrSettingIsAUsageError) {
   const auto refused = [](const char* name, const Row& config, const char* message) {
     Pipeline p;

@@ -16,17 +16,29 @@ void EncodeType(const FieldType& type, ByteWriter& out) {
   if (type.kind == FieldType::kRow) Coder<Schema>::Encode(type.schema, out);
 }
 
-FieldType DecodeType(ByteReader& in) {
+Schema DecodeSchema(ByteReader& in, int depth);
+
+FieldType DecodeType(ByteReader& in, int depth) {
+  // Ten times what any reader gives, and far less than the stack holds.
+  constexpr int kDeepest = 1'000;
   const std::uint8_t head = in.Byte();
-  if (head >> 2 > FieldType::kRow) ByteReader::ThrowDamaged();
+  if (head >> 2 > FieldType::kRow || depth > kDeepest) ByteReader::ThrowDamaged();
   FieldType type{.kind = static_cast<FieldType::Kind>(head >> 2), .nullable = (head & 1) != 0};
   if ((head & 2) != 0) type.logical = in.Sized();
-  if (type.kind == FieldType::kMap) type.children.push_back(DecodeType(in));
+  if (type.kind == FieldType::kMap) type.children.push_back(DecodeType(in, depth + 1));
   if (type.kind == FieldType::kMap || type.kind == FieldType::kArray) {
-    type.children.push_back(DecodeType(in));
+    type.children.push_back(DecodeType(in, depth + 1));
   }
-  if (type.kind == FieldType::kRow) Coder<Schema>::Decode(in, type.schema);
+  if (type.kind == FieldType::kRow) type.schema = DecodeSchema(in, depth + 1);
   return type;
+}
+
+Schema DecodeSchema(ByteReader& in, int depth) {
+  std::vector<Field> fields;
+  for (std::uint64_t left = in.Varint(); left > 0; --left) {
+    fields.push_back({std::string(in.Sized()), DecodeType(in, depth)});
+  }
+  return Schema(std::move(fields));
 }
 
 // The schemas that this thread met last, with their encodings.
@@ -202,13 +214,7 @@ void Coder<Schema>::Encode(Schema schema, ByteWriter& out) {
   }
 }
 
-void Coder<Schema>::Decode(ByteReader& in, Schema& schema) {
-  std::vector<Field> fields;
-  for (std::uint64_t left = in.Varint(); left > 0; --left) {
-    fields.push_back({std::string(in.Sized()), DecodeType(in)});
-  }
-  schema = Schema(std::move(fields));
-}
+void Coder<Schema>::Decode(ByteReader& in, Schema& schema) { schema = DecodeSchema(in, 1); }
 
 void Coder<Row>::Encode(const Row& row, ByteWriter& out) {
   const bool declared = out.schema != Schema();

@@ -50,8 +50,10 @@ void Description::Add(const Value& value) {
 }
 
 std::string Description::Finish() && {
-  if (full()) text_.replace(kLongestDescription, std::string::npos, "...");
-  return std::move(text_);
+  if (!full()) return std::move(text_);
+  std::size_t size = kLongestDescription;
+  while (size > 0 && (text_[size] & 0xC0) == 0x80) --size;  // Half a character is not UTF-8.
+  return text_.substr(0, size) + "...";
 }
 
 std::string Description::TypeName(const std::type_info& type) {

@@ -13,23 +13,38 @@
 
 namespace joist {
 
+namespace {
+
+void Mix(std::size_t value, std::size_t& hash) { hash = (hash ^ value) * 0x9E3779B97F4A7C15 + 1; }
+
+// A nested schema is interned, so its address stands for it. Spelled out, it could be enormous.
+void Mix(const FieldType& type, std::size_t& hash) {
+  Mix(2 * type.kind + int{type.nullable}, hash);
+  Mix(std::hash<std::string>()(type.logical), hash);
+  Mix(std::hash<const Field*>()(type.schema.fields().data()), hash);
+  for (const FieldType& child : type.children) Mix(child, hash);
+}
+
+}  // namespace
+
 Schema::Schema(std::vector<Field> fields) {
   if (fields.empty()) return;
   std::unordered_set<std::string_view> names;
-  std::string key;
+  std::size_t key = 0;
   for (const Field& field : fields) {
     if (!names.insert(field.name).second) {
       throw Error(Formatted("two fields are named \"{}\"", field.name));
     }
-    key += field.name + field.type.ToString();
+    Mix(std::hash<std::string>()(field.name), key);
+    Mix(field.type, key);
   }
 
   static std::mutex mutex;
-  static auto& interned = *new std::unordered_multimap<std::string, std::vector<Field>>;
+  static auto& interned = *new std::unordered_multimap<std::size_t, std::vector<Field>>;
   const std::scoped_lock lock(mutex);
   auto [match, end] = interned.equal_range(key);
   while (match != end && match->second != fields) ++match;
-  if (match == end) match = interned.emplace(std::move(key), std::move(fields));
+  if (match == end) match = interned.emplace(key, std::move(fields));
   fields_ = &match->second;
 }
 

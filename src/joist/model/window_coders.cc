@@ -15,7 +15,10 @@ void Coder<Window>::Encode(Window window, ByteWriter& out) {
 
 void Coder<Window>::Decode(ByteReader& in, Window& window) {
   Coder<Timestamp>::Decode(in, window.end);
-  window.start = window.end - Millis(static_cast<std::int64_t>(in.Varint()));
+  const auto length = static_cast<std::int64_t>(in.Varint());
+  if (__builtin_sub_overflow(window.end.millis, length, &window.start.millis)) {
+    ByteReader::ThrowDamaged();
+  }
 }
 
 void Coder<Pane>::Encode(const Pane& pane, ByteWriter& out) {
@@ -32,12 +35,13 @@ void Coder<Pane>::Encode(const Pane& pane, ByteWriter& out) {
 
 void Coder<Pane>::Decode(ByteReader& in, Pane& pane) {
   const std::uint8_t byte = in.Byte();
+  if (byte >> 4 > kTwo) ByteReader::ThrowDamaged();
   pane = {.timing = static_cast<Pane::Timing>(byte >> 2 & 3),
           .is_first = (byte & 1) != 0,
           .is_last = (byte & 2) != 0};
   if (byte >> 4 >= kOne) pane.index = static_cast<std::int64_t>(in.Varint());
-  pane.on_time_index = pane.timing == Pane::kEarly ? -1 : pane.index;
-  if (byte >> 4 == kTwo) pane.on_time_index = static_cast<std::int64_t>(in.Varint());
+  pane.on_time_index = byte >> 4 == kTwo ? static_cast<std::int64_t>(in.Varint()) : pane.index;
+  if (pane.timing == Pane::kEarly) pane.on_time_index = -1;
 }
 
 }  // namespace joist

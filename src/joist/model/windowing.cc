@@ -5,12 +5,17 @@
 #include <utility>
 
 #include "joist/base/error.h"
+#include "joist/base/units.h"
 
 namespace joist {
 namespace {
 
+constexpr std::int64_t kMostOverlappingWindows = 1'000'000;
+
 Duration Positive(Duration duration, const std::string& what) {
   if (duration.millis <= 0) throw UsageError(what + " must be at least a millisecond");
+  if (duration.millis > Timestamp::Max().millis)
+    throw UsageError(what + " is longer than all of event time");
   return duration;
 }
 
@@ -58,10 +63,16 @@ Window WindowFn::SideWindow(Window main) const {
 WindowFn FixedWindows(Duration size, Duration offset) { return SlidingWindows(size, size, offset); }
 
 WindowFn SlidingWindows(Duration size, Duration period, Duration offset) {
-  return {.kind = WindowFn::kSliding,
-          .size = Positive(size, "a window's size"),
-          .period = Positive(period, "a window's period"),
-          .offset = offset};
+  const WindowFn fn{.kind = WindowFn::kSliding,
+                    .size = Positive(size, "a window's size"),
+                    .period = Positive(period, "a window's period"),
+                    .offset = offset};
+  if ((size.millis - 1) / period.millis >= kMostOverlappingWindows) {
+    throw UsageError(
+        "each element would lie in more than " + CountOf(kMostOverlappingWindows, "window"),
+        {.help = "choose a longer period or a smaller size"});
+  }
+  return fn;
 }
 
 WindowFn Sessions(Duration gap) {
