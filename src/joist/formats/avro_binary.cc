@@ -135,6 +135,7 @@ AvroDecoder::AvroDecoder(std::string_view block)
 
 bool AvroDecoder::Next(const AvroType& record, Row& row) {
   utf8_ = true;
+  record_bytes_ = 0;
   DecodeRecord(record, row, 0);
   return utf8_;
 }
@@ -143,6 +144,7 @@ void AvroDecoder::DecodeRecord(const AvroType& type, Row& row, int depth) {
   // Each level of a recursive record takes up to three: a union, the reference and the record.
   if (depth > 3 * kMaxNesting) throw BadBytes("its values nest too deeply");
   if (--values_left_ < 0) throw BadBytes("it claims more values than it can hold");
+  Charge(type.children.size() * sizeof(Value));
   row.Reuse(type.type.schema);
   for (std::size_t i = 0; i < type.children.size(); ++i) {
     Decode(*type.children[i], row[i], depth + 1);
@@ -174,8 +176,11 @@ void AvroDecoder::Decode(const AvroType& type, Value& value, int depth) {
       return DecodeBytes(type, cursor_.Take(cursor_.Zigzag()), value);
     case AvroType::kFixed:
       return DecodeBytes(type, cursor_.Take(type.size), value);
-    case AvroType::kEnum:
-      return Overwrite(value.Mutable<std::string>(), type.symbols[TakeIndex(type.symbols.size())]);
+    case AvroType::kEnum: {
+      const std::string& symbol = type.symbols[TakeIndex(type.symbols.size())];
+      Charge(symbol.size());
+      return Overwrite(value.Mutable<std::string>(), symbol);
+    }
     case AvroType::kArray:
       return DecodeItems(type, value.Mutable<Value::List>(), depth + 1);
     case AvroType::kMap:
@@ -210,6 +215,7 @@ void AvroDecoder::DecodeUnion(const AvroType& type, Value& value, int depth) {
     value.Mutable<std::monostate>();
     return;
   }
+  Charge(type.children.size() * sizeof(Value));
   value = Row(type.type.schema);
   Decode(*type.children[branch], value.Mutable<Row>()[FieldOfBranch(type, branch)], depth);
 }
@@ -222,6 +228,7 @@ void AvroDecoder::DecodeItems(const AvroType& type, Items& items, int depth) {
     if (stated < 0) cursor_.Zigzag();
     const auto count = static_cast<std::uint64_t>(stated);
     for (std::uint64_t left = stated < 0 ? -count : count; left > 0; --left) {
+      Charge(sizeof items[0]);
       auto& item = size < items.size() ? items[size] : items.emplace_back();
       ++size;
       if constexpr (std::is_same_v<Items, Value::List>) {
@@ -233,6 +240,11 @@ void AvroDecoder::DecodeItems(const AvroType& type, Items& items, int depth) {
     }
   }
   items.resize(size);
+}
+
+void AvroDecoder::Charge(std::size_t bytes) {
+  record_bytes_ += bytes;
+  if (record_bytes_ > kMaxRecordBytes) throw BadBytes("a record needs more than 1 GB of memory");
 }
 
 std::size_t AvroDecoder::TakeIndex(std::size_t count) {

@@ -29,10 +29,13 @@ class AvroDecoder {
   template <typename Items>
   void DecodeItems(const AvroType& type, Items& items, int depth);
   std::size_t TakeIndex(std::size_t count);
+  void Charge(std::size_t bytes);
 
   ByteCursor cursor_;
   // Nulls and empty records take no bytes, so a few bytes could claim any number of them.
   std::int64_t values_left_;
+  // One byte can stand for a long symbol, or for the row of a wide union.
+  std::size_t record_bytes_ = 0;
   bool utf8_ = true;
 };
 

@@ -42,16 +42,20 @@ Header ReadHeader(Input& input, const std::string& path) {
     throw Error(Formatted("{} is not an Avro file", path));
   }
   for (;;) {
-    const std::size_t size = input.window().size();
+    const std::size_t size = std::min(input.window().size(), kMaxHeaderBytes);
     try {
-      ByteCursor cursor(input.window());
+      ByteCursor cursor(input.window().substr(0, size));
       Header header = ParseHeader(cursor);
       input.Consume(size - cursor.rest().size());
       return header;
     } catch (const BadBytes&) {
       input.Ensure(2 * size);
-      if (size > kMaxHeaderBytes || input.window().size() == size) {
+      if (input.window().size() == size) {
         throw Error(Formatted("the header of {} is cut off or damaged", path));
+      }
+      if (size == kMaxHeaderBytes) {
+        throw Error(Formatted("the header of {} is damaged, or over the limit of {}", path,
+                              FormatBytes(kMaxHeaderBytes)));
       }
     }
   }

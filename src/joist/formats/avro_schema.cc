@@ -47,12 +47,24 @@ bool IsAvroLogical(std::string_view logical, FieldType::Kind kind) {
   throw UsageError("the Avro schema is not valid", {.cause = std::move(cause)});
 }
 
+void CheckDepth(int depth) {
+  if (depth > kMaxNesting) Refuse(Formatted("it nests deeper than {} levels", kMaxNesting));
+}
+
+Schema SchemaOf(std::vector<Field> fields) {
+  try {
+    return Schema(std::move(fields));
+  } catch (const Error& error) {
+    Refuse(error.message());
+  }
+}
+
 class Parser {
  public:
   explicit Parser(std::deque<AvroType>& types) : types_(types) {}
 
   const AvroType* Parse(const Json& json, const std::string& space, int depth) {
-    if (depth > kMaxNesting) Refuse(Formatted("it nests deeper than {} levels", kMaxNesting));
+    CheckDepth(depth);
     if (json.is_array()) return Union(json, space, depth);
     if (json.is_string()) return Named(json.get<std::string>(), Json::object(), space);
     const Json& type = json.at("type");
@@ -72,10 +84,14 @@ class Parser {
   }
 
   // Names let a short schema stand for an enormous one, so the size is counted as it grows.
-  void Adopt(AvroType& parent, const AvroType* child) {
+  // A long field name counts as several types.
+  void Adopt(AvroType& parent, const AvroType* child, std::string_view field = {}) {
+    const std::size_t weight = child->weight + field.size() / 100;
     parent.children.push_back(child);
-    parent.weight += child->weight;
-    spelled_ += child->weight;
+    parent.weight += weight;
+    spelled_ += weight;
+    parent.depth = std::max(parent.depth, child->depth + 1);
+    CheckDepth(parent.depth);
     if (parent.weight > kMaxWeight || spelled_ > 10 * kMaxWeight) {
       Refuse(Formatted("it has more than {} types", kMaxWeight));
     }
@@ -142,12 +158,12 @@ class Parser {
     open_.insert(&type);
     std::vector<Field> fields;
     for (const Json& field : json.at("fields")) {
-      Adopt(type, Parse(field.at("type"), space, depth + 1));
-      fields.push_back({field.value(kOriginalName, field.at("name").get<std::string>()),
-                        type.children.back()->type});
+      std::string name = field.value(kOriginalName, field.at("name").get<std::string>());
+      Adopt(type, Parse(field.at("type"), space, depth + 1), name);
+      fields.push_back({std::move(name), type.children.back()->type});
     }
     open_.erase(&type);
-    type.type = FieldType::RowOf(Schema(std::move(fields)));
+    type.type = FieldType::RowOf(SchemaOf(std::move(fields)));
     return &type;
   }
 
@@ -175,8 +191,11 @@ class Parser {
     AvroType& type = New(AvroType::kOptional, "union");
     std::vector<Field> branches;
     for (const Json& branch : json) {
-      Adopt(type, Parse(branch, space, depth + 1));
-      const AvroType& child = *type.children.back();
+      const AvroType& child = *Parse(branch, space, depth + 1);
+      Adopt(type, &child, child.name);
+      if (child.kind == AvroType::kOptional || child.kind == AvroType::kUnion) {
+        Refuse("a union lies directly within another");
+      }
       if (child.kind != AvroType::kNull) {
         branches.push_back({child.name, child.type.Nullable()});
       } else if (std::exchange(type.null_branch, type.children.size() - 1)) {
@@ -185,7 +204,7 @@ class Parser {
     }
     if (branches.size() > 1) {
       type.kind = AvroType::kUnion;
-      type.type = FieldType::RowOf(Schema(std::move(branches)));
+      type.type = FieldType::RowOf(SchemaOf(std::move(branches)));
     } else if (!branches.empty()) {
       type.type = branches[0].type;
     }

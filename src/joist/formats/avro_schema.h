@@ -45,6 +45,7 @@ struct AvroType {
   std::optional<DecimalType> decimal;  // Of bytes or a fixed.
   std::optional<std::size_t> null_branch;
   std::size_t weight = 1;  // How many types it holds once every name is spelled out.
+  int depth = 0;           // How many levels of types lie within it, likewise.
 };
 
 class AvroSchema {

@@ -34,18 +34,29 @@ std::span<const std::string> NamesOf(const Column& column) {
                    {.cause = "its columns are " + present});
 }
 
-std::optional<std::size_t> BestField(std::span<const Field> fields, const Column& column) {
-  std::optional<std::size_t> best;
-  std::optional<int> best_rank;
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    const std::optional<int> rank = RankOf(fields[i].name, column);
-    if (rank && (!best_rank || *rank < *best_rank)) {
-      best = i;
-      best_rank = rank;
+// Finds the field that RankOf likes best, without trying each: a file may have very many.
+class FieldFinder {
+ public:
+  explicit FieldFinder(std::span<const Field> fields) {
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      exact_.emplace(fields[i].name, i);
+      folded_.emplace(FoldName(fields[i].name), i);
     }
   }
-  return best;
-}
+
+  std::optional<std::size_t> Best(const Column& column) const {
+    for (const std::string& name : NamesOf(column)) {
+      if (const auto found = exact_.find(name); found != exact_.end()) return found->second;
+      if (const auto found = folded_.find(FoldName(name)); found != folded_.end())
+        return found->second;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::map<std::string, std::size_t> exact_;
+  std::map<std::string, std::size_t> folded_;
+};
 
 void RefuseOtherFields(std::span<const Field> fields, const Selection& selection,
                        const std::string& path) {
@@ -141,8 +152,9 @@ std::optional<int> RankOf(std::string_view name, const Column& column) {
 Selection Select(std::span<const Field> fields, const ReadOptions& options,
                  const std::string& path) {
   Selection selection{.columns = options.columns};
+  const FieldFinder finder(options.columns.empty() ? fields.first(0) : fields);
   for (Column& column : selection.columns) {
-    const std::optional<std::size_t> source = BestField(fields, column);
+    const std::optional<std::size_t> source = finder.Best(column);
     if (!source && column.required && !fields.empty()) ThrowMissing(column, fields, path);
     if (!column.type) column.type = source ? fields[*source].type : Text();
     selection.sources.push_back(source);

@@ -54,6 +54,9 @@ class LayoutFinder {
     }
     if (!options_.header.empty()) return WithoutHeader(start);
     CsvLayout layout = FindHeader();
+    if (layout.width > kMaxColumns) {
+      throw UsageError(Formatted("{} has more than {}", path_, CountOf(kMaxColumns, "column")));
+    }
     WidenToFirstRow(layout);
     return layout;
   }
@@ -114,9 +117,12 @@ class LayoutFinder {
     layout.names = std::move(names);
     layout.width = std::max(layout.width, layout.names.size());
     layout.has_required = true;
+    std::unordered_set<std::string> folded;
+    for (const std::string& name : layout.names) folded.insert(FoldName(name));
+    const auto is_there = [&](const std::string& name) { return folded.contains(FoldName(name)); };
     for (const Column& column : options_.columns) {
-      const bool named = std::ranges::any_of(
-          layout.names, [&](const std::string& name) { return RankOf(name, column).has_value(); });
+      const bool named = column.names.empty() ? is_there(column.name)
+                                              : std::ranges::any_of(column.names, is_there);
       layout.matches += named ? 1 : 0;
       if (column.required && !named) layout.has_required = false;
     }

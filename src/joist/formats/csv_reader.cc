@@ -2,6 +2,7 @@
 #include <absl/strings/match.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "joist/base/error.h"
@@ -36,6 +37,12 @@ Selection SelectFromHeader(const std::vector<std::string>& names, const ReadOpti
                      {.cause = error.details().cause,
                       .help = "if the file has no header line, name its fields with --columns"});
   }
+}
+
+std::multiset<std::string> InLowerCase(const std::vector<std::string>& names) {
+  std::multiset<std::string> lower;
+  for (const std::string& name : names) lower.insert(AsciiLower(name));
+  return lower;
 }
 
 class CsvReader final : public RowReader {
@@ -111,7 +118,7 @@ class CsvReader final : public RowReader {
     std::vector<std::string> names;
     names.reserve(count);
     for (std::size_t i = 0; i < count; ++i) names.emplace_back(Trim(splitter_.text(i)));
-    if (!EmptyFrom(count) || !std::ranges::is_permutation(names, layout_.names, same)) return false;
+    if (!EmptyFrom(count) || InLowerCase(names) != InLowerCase(layout_.names)) return false;
     sources_ = SelectFromHeader(names, options_, path_).sources;
     return true;
   }

@@ -120,6 +120,7 @@ class Sampler {
     for (simdjson::ondemand::field member : document.get_object()) {
       const std::string_view name = member.unescaped_key();
       Shape* shape = record_.Member(name, kMaxColumns);
+      too_wide_ = too_wide_ || (shape == nullptr && options_.columns.empty());
       if (!options_.columns.empty()) shape = Note(name);
       if (shape != nullptr) shape->Add(member.value(), 1);
     }
@@ -137,6 +138,10 @@ class Sampler {
   }
 
   Selection Finish(const std::string& path) const {
+    if (too_wide_) {
+      throw UsageError(Formatted("{} has more than {}", path, CountOf(kMaxColumns, "column")),
+                       {.help = "name the columns to read"});
+    }
     Selection selection = Select(record_.Fields(), options_, path);
     if (options_.columns.empty()) return selection;
     std::vector<Field> fields;
@@ -182,6 +187,7 @@ class Sampler {
   ColumnIndex index_;
   simdjson::ondemand::parser parser_;
   Shape record_;
+  bool too_wide_ = false;
   std::vector<Shape> shapes_;
   std::vector<Seen> seen_;
   std::vector<std::pair<std::size_t, std::size_t>> ranks_;  // Column and alternative.

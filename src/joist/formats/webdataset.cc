@@ -90,7 +90,7 @@ class WebDatasetReader final : public KeyedReader {
   }
 
   OrRejection<void> TakeMember(Row& row) {
-    if (std::ranges::contains(seen_, member_->field) || seen_.size() > kSampledFiles) {
+    if (std::ranges::contains(seen_, member_->field) || seen_.size() == kSampledFiles) {
       return Reject(kMalformed, Formatted("the sample has {:?} twice, or over {} files",
                                           tar_.name(), kSampledFiles));
     }
