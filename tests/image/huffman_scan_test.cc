@@ -3,11 +3,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include <optional>
-#include <vector>
-
 #include "joist/image/bytes.h"
 #include "tests/image/pictures.h"
+#include "tests/image/scan_twins.h"
 
 namespace joist::image {
 namespace {
@@ -51,46 +49,11 @@ std::string AnyJpeg() {
   return file;
 }
 
-struct Decoded {
-  std::vector<std::uint8_t> pixels;
-  std::vector<int> complaints;
-  bool handed_back = false;
-};
-
-Decoded DecodeWith(bool own_scan, const std::string& file) {
-  Decoded decoded;
-  jpeg_decompress_struct info{};
-  jpeg_error_mgr errors{};
-  info.err = jpeg_std_error(&errors);
-  info.client_data = &decoded;
-  errors.emit_message = [](j_common_ptr info, int level) {
-    auto& complaints = static_cast<Decoded*>(info->client_data)->complaints;
-    if (level < 0) complaints.push_back(info->err->msg_code);
-  };
-  jpeg_create_decompress(&info);
-  jpeg_mem_src(&info, Unsigned(file), file.size());
-  jpeg_read_header(&info, TRUE);
-  jpeg_start_decompress(&info);
-  std::optional<HuffmanScan> scan;
-  RC_ASSERT(HuffmanScan::Suits(info));
-  if (own_scan) scan.emplace(info);
-  const std::size_t stride = std::size_t{info.output_width} * info.output_components;
-  decoded.pixels.resize(stride * info.output_height);
-  while (info.output_scanline < info.output_height) {
-    JSAMPROW row = &decoded.pixels[stride * info.output_scanline];
-    jpeg_read_scanlines(&info, &row, 1);
-  }
-  decoded.handed_back = scan && scan->handed_back();
-  scan.reset();
-  jpeg_destroy_decompress(&info);
-  return decoded;
-}
-
 RC_GTEST_PROP(HuffmanScanTest, ReadsASoundFileAloneAndAsLibjpegDoes, ()) {
   const std::string file = AnyJpeg();
-  const Decoded own = DecodeWith(true, file);
+  const Scanned own = Scan(/*own_reader=*/true, file).value();
   RC_ASSERT(!own.handed_back);
-  RC_ASSERT(own.pixels == DecodeWith(false, file).pixels);
+  RC_ASSERT(own.pixels == Scan(/*own_reader=*/false, file).value().pixels);
 }
 
 RC_GTEST_PROP(HuffmanScanTest, DamagedDataGivesLibjpegsPixelsAndWarnings, ()) {
@@ -107,12 +70,11 @@ RC_GTEST_PROP(HuffmanScanTest, DamagedDataGivesLibjpegsPixelsAndWarnings, ()) {
     if (damage == 2) file.erase(at, Between(1, 40));
     if (damage == 3) file = file.substr(0, at) + "\xFF\xD9";
 
-    const Decoded own = DecodeWith(true, file);
-    const Decoded theirs = DecodeWith(false, file);
+    const Scanned own = Scan(/*own_reader=*/true, file).value();
+    const Scanned theirs = Scan(/*own_reader=*/false, file).value();
 
     RC_ASSERT(own.pixels == theirs.pixels);
-    // libjpeg reads ahead, so it may meet the end of the file although no pixel needs more.
-    if (own.handed_back) RC_ASSERT(own.complaints == theirs.complaints);
+    RC_ASSERT(own.warnings == theirs.warnings);
   }
 }
 
