@@ -1,4 +1,4 @@
-// Arrow and gRPC bring 130 shared libraries, and most runs of `joist` need neither. So the code
+// Arrow and gRPC bring over 80 shared libraries, and most runs of `joist` need neither. So the code
 // that calls them is linked into two modules (see CMakeLists.txt), and the functions here take the
 // place of its entry points. A program built on the SDK links the real ones, and stays one file.
 
