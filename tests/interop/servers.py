@@ -14,6 +14,7 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from PIL import Image
+from serving import Serving
 
 
 def picture(colour):
@@ -82,18 +83,6 @@ def in_turn(*routes):
     """Answers with each route in turn, and then always with the last."""
     remaining = iter(routes)
     return lambda exchange: next(remaining, routes[-1])(exchange)
-
-
-class Serving:
-    """Serves on a thread for the length of a `with` block."""
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 class Site(Serving, ThreadingHTTPServer):

@@ -144,15 +144,23 @@ Metrics RemoteJob::ReadMetrics(const std::map<std::string, std::string>& steps,
                                bool committed) const {
   const Json reply =
       ParseReply(Call({.path = Formatted("/{}/metrics", UrlEncode(id_))}, "read the metrics"));
+  const Json updates = reply.value("metrics", Json::array());
+  // The service repeats each part of a distribution as a number of its own.
+  std::set<std::string> parts;
+  for (const Json& update : updates) {
+    if (!update.contains("distribution")) continue;
+    for (const char* ending : {"_MIN", "_MAX", "_MEAN", "_COUNT"}) {
+      parts.insert(update.value("name", Json::object()).value("name", "") + ending);
+    }
+  }
   Metrics metrics;
-  for (const Json& update : reply.value("metrics", Json::array())) {
+  for (const Json& update : updates) {
     const Json key = update.value("name", Json::object());
     const Json context = key.value("context", Json::object());
     const std::string name = key.value("name", "");
-    // The service repeats each part of a distribution as a number of its own.
-    const bool is_part = IsOneOf(name.substr(name.rfind('_') + 1), "MIN MAX MEAN COUNT");
     const bool tentative = context.value("tentative", "") == "true";
-    if (key.value("origin", "") != "user" || is_part || tentative == committed) continue;
+    if (key.value("origin", "") != "user" || parts.contains(name) || tentative == committed)
+      continue;
 
     std::string step = context.value("step", "");
     if (const auto found = steps.find(step); found != steps.end()) step = found->second;

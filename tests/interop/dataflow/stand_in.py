@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import execution
 from discovery import Violation, check, check_request, require
+from serving import Serving
 
 PAGE_SIZE = 2
 ENDED = ("DONE", "FAILED", "CANCELLED", "DRAINED")
@@ -72,7 +73,7 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-class Dataflow(ThreadingHTTPServer):
+class Dataflow(Serving, ThreadingHTTPServer):
     """Jobs stay as a test sets them, or really run if `executes` is set.
 
     `faults[METHOD]` lists what befalls the next calls: a status, or "lose_reply".

@@ -4,7 +4,6 @@ import contextlib
 import os
 import signal
 import subprocess
-import threading
 
 import pytest
 from emulator import wait_until
@@ -18,9 +17,7 @@ WORDCOUNT = [BUILD / "examples/wordcount", "--input=gs://bucket/in", "--output=g
 def service(gcs, tmp_path):
     gcs.put("in", "to be or\nnot to be\n")
     with Dataflow(gcs, tmp_path) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
-        server.shutdown()
     assert server.violations == []
 
 
@@ -139,12 +136,12 @@ def test_messages_are_shown_once_each_across_faults(service, submit):
     service.faults["messages_list"] = [None, 503]
     for number in range(4, 9):
         job.say(f"line {number}")
-    job.count("Split", "words", 1234)
+    job.count("Split", "WORD_COUNT", 1234)
     job.state = "DONE"
     assert run.status() == 0
     lines = run.said().splitlines()
     assert [line for line in lines if line.startswith("line")] == [f"line {n}" for n in range(9)]
-    assert "Split: words: 1,234" in lines
+    assert "Split: WORD_COUNT: 1,234" in lines
     assert f'protoPayload.request.minCpuPlatform="AMD Milan" "{job.id}"' in run.said()
 
 

@@ -5,7 +5,6 @@ It takes the allowed fields from the SDK's generated models, and parses specs wi
 
 import json
 import re
-import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -13,6 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 import kfp_server_api as models
 from google.protobuf import json_format
 from kfp.pipeline_spec import pipeline_spec_pb2 as ir
+from serving import Serving
 
 TOKEN = "a.test-token"
 VERTEX_JOBS = "/v1/projects/project-1/locations/europe-west4/pipelineJobs"
@@ -96,7 +96,7 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-class Services(ThreadingHTTPServer):
+class Services(Serving, ThreadingHTTPServer):
     """A run goes through `states` and stays in the last. A number among them is an HTTP error."""
 
     def __init__(self):
@@ -109,14 +109,6 @@ class Services(ThreadingHTTPServer):
     def reset(self):
         self.requests, self.experiments, self.job = [], [], None
         self.states = ["PENDING", "RUNNING", "SUCCEEDED"]
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def posts(self, ending):
         return [r for r in self.requests if r.method == "POST" and r.path.endswith(ending)]
