@@ -124,6 +124,27 @@ def test_a_python_script_counts_with_the_modules_that_it_imports(work):
     assert work.ran() == {"a": "program code/layers/dense.py has changed"}
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "cd code && python3 -S main.py",
+        "PYTHONPATH=code python3 -S -m main",
+        "sh code/run.sh",
+        "python3 -S -c 'import sys; from code.pack.sub import inner' || :",
+    ],
+)
+def test_code_counts_wherever_the_command_finds_it(work, script):
+    work.write("code/run.sh", 'python3 -S "$(dirname "$0")/main.py"\n')
+    work.write("code/main.py", "from pack.sub import (\n    inner,\n)\n")
+    work.write("code/pack/sub/inner.py", "from .. import outer\n")
+    work.flow({"a": {"component": shell(script)}})
+    for name in "code/pack/outer.py", "code/pack/__init__.py":
+        work.write(name, "")
+        assert work.ran() and not work.ran()
+        work.write(name, "# changed")
+        assert work.ran() == {"a": f"program {name} has changed"}
+
+
 def test_an_image_counts_by_its_content_and_not_its_tag(work):
     work.flow({"a": {"component": shell("true")}})
     assert work.ran(executor="docker") and not work.ran(executor="docker")
@@ -147,6 +168,8 @@ def test_tasks_that_pass_locations_under_a_shared_folder(work):
     tasks["c"] = reader('date +%N >"$0/model"; echo >"$1"', work / "base") | {"after": "b"}
     work.flow(tasks)
     assert len(work.ran()) == 3 and not work.ran()
+    (work / "base/model").unlink()
+    assert work.ran().keys() == {"c"}
     (work / "base/out-0-of-1").unlink()
     assert work.ran()["a"] == f"{work / 'base/out'} is gone"
 
@@ -157,6 +180,50 @@ def test_a_folder_that_its_reader_also_writes_to_still_counts(work):
     assert work.ran() and not work.ran()
     work.write("data/rows", "two")
     assert work.ran() == {"a": "data has changed"}
+
+
+@pytest.mark.parametrize("result", ["", "$0/result"], ids=["unnamed", "named"])
+def test_a_file_added_to_a_folder_that_its_reader_writes_to_counts(work, result):
+    work.write("data/a.txt", "a")
+    script = f'cat "$0"/*.txt >"$0/result"; echo "{result}" >"$1"'
+    work.flow({"a": reader(script, "data")})
+    assert work.ran() and not work.ran()
+    for name, text, expected in ("b.txt", "b", "ab"), ("a.txt", "c", "cb"):
+        work.write(f"data/{name}", text)
+        assert work.ran() == {"a": "data has changed"}
+        assert (work / "data/result").read_text() == expected
+
+
+@pytest.mark.parametrize("target", ["$0", "$0/model", "$0-0-of-1"])
+def test_what_another_run_has_overwritten_is_made_again(work, target):
+    script = f'[ {target} != $0/model ] || mkdir -p $0; echo "$1" >"{target}"'
+    arguments = [{"inputValue": "to"}, {"inputValue": "rate"}]
+    component = shell(script, *arguments, inputs={"to": "String", "rate": "Integer"})
+    inputs = {"to": "./out", "rate": ref("parameters.rate")}
+    work.flow({"a": {"component": component, "inputs": inputs}}, parameters={"rate": 1})
+    for rate in "1212":
+        work.run(f"--param=rate={rate}")
+        assert (work / target.replace("$0", "out")).read_text() == f"{rate}\n"
+
+
+def test_a_file_that_was_not_there_counts_once_it_is(work):
+    script = '{ cat "$0" local.cfg || :; } >"$1"'
+    work.flow({"a": reader(script, "settings")}, outputs={"y": ref("tasks.a.y")})
+    assert work.outputs() == {"y": ""}
+    for name, expected in ("settings", "x"), ("local.cfg", "xx"):
+        work.write(name, "x")
+        assert work.outputs() == {"y": expected}
+
+
+def test_an_import_edited_during_a_run_is_not_taken_as_read(work):
+    work.write("in.txt", "old")
+    edit = shell("[ -e edited ] || { printf new >in.txt; touch edited; }")
+    tasks = {"in": {"import": "in.txt"}, "edit": {"component": edit, "after": "in"}}
+    tasks["copy"] = step('cp "$0" "$1"', "tasks.in.artifact", after="edit")
+    work.flow(tasks, outputs={"y": ref("tasks.copy.y")})
+    assert Path(work.outputs()["y"]).read_text() == "new"
+    work.write("in.txt", "old")
+    assert Path(work.outputs()["y"]).read_text() == "old"
 
 
 def test_a_log_that_tasks_add_to_is_no_input(work):
@@ -202,6 +269,15 @@ def test_a_rerun_does_only_what_is_left(work, stop):
 
     assert work.ran().keys() == {"b", "c"}
     assert Path(work.outputs()["y"]).read_text() == "a\n"
+
+
+def test_what_a_killed_task_left_in_a_shared_folder_makes_no_other_run_again(work):
+    first = reader('mkdir -p "$0"; touch "$0/rows"; echo "$0/rows" >"$1"', "./base")
+    second = reader('touch "$0/half"; [ -e go ] || kill -9 $PPID; echo >"$1"', "./base")
+    work.flow({"a": first, "b": second | {"after": "a"}})
+    work.run(status=-9)
+    work.write("go", "")
+    assert work.ran().keys() == {"b"}
 
 
 def test_objects_in_a_bucket_count_by_their_checksums(work, gcs):

@@ -194,6 +194,26 @@ Json Store::LastKeyParts(const std::string& pipeline, const std::string& path) {
   return rows.empty() ? Json() : JsonIn(rows[0], "key_parts");
 }
 
+std::vector<std::pair<double, double>> Store::TimesOfTasksGiven(const std::string& text) {
+  const std::string quoted = JsonText(text);
+  std::vector<std::pair<double, double>> times;
+  for (const Json& row : database_->Query(
+           "SELECT started, coalesce(ended, (SELECT min(started) FROM runs WHERE id > run AND "
+           "tasks.state = 'killed'), 9e999) AS ended FROM tasks WHERE instr(command, ?) "
+           "ORDER BY started",
+           {quoted.substr(1, quoted.size() - 2)})) {
+    times.emplace_back(row["started"], row["ended"]);
+  }
+  return times;
+}
+
+void Store::ForgetReaders(std::int64_t run, const std::string& uri) {
+  database_->Query(
+      "UPDATE tasks SET cache_key = NULL WHERE run = ? AND EXISTS (SELECT 1 FROM artifacts "
+      "WHERE task = id AND direction = 'input' AND uri = ?)",
+      {run, uri});
+}
+
 std::vector<std::string> Store::TakeOrphans(const std::string& executor) {
   std::vector<std::string> names;
   for (const Json& row :

@@ -65,6 +65,11 @@ class Store {
   std::vector<TaskRecord> FindResults(const TaskRecord& task);
   // The key's parts from when this task of the pipeline last succeeded. Null if it never has.
   Json LastKeyParts(const std::string& pipeline, const std::string& path);
+  // When tasks whose command holds `text` were running, as {started, ended}, the earliest first.
+  // The end of a killed task is not known: it counts as running until the next run.
+  std::vector<std::pair<double, double>> TimesOfTasksGiven(const std::string& text);
+  // Takes the tasks of a run that read this artifact out of the cache.
+  void ForgetReaders(std::int64_t run, const std::string& uri);
   // The names of containers that killed runs of this executor have left. Gives each only once.
   std::vector<std::string> TakeOrphans(const std::string& executor);
 

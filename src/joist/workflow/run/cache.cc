@@ -1,6 +1,7 @@
 #include "joist/workflow/run/cache.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
@@ -15,10 +16,16 @@
 namespace joist::workflow {
 namespace {
 
-// Stands for the checksum of something that the task wrote to, and that only has to exist.
-constexpr const char* kPresent = "present";
-// Joins the checksum of a folder's older files to the time that they are older than.
-constexpr const char* kBefore = " before ";
+// What is watched at a path that a task wrote to is a checksum, one of these words and a number:
+constexpr std::string_view kFirst = "first";  // so many bytes of a file, to which others may add;
+constexpr std::string_view kSince = "since";  // Checksums::OfMention with that time.
+// Nothing has this checksum.
+constexpr const char* kOverwritten = "overwritten";
+
+std::uint64_t SizeOf(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::file_size(LocalPath(path), ignored);
+}
 
 bool MayBePath(std::string_view text, bool on_host) {
   const std::string_view scheme = storage::Scheme(text);
@@ -71,20 +78,22 @@ CacheEntry::CacheEntry(const Task& task, const Placeholders& placeholders, TaskR
   for (const auto& [name, value] : container.environment) parts["variable " + name] = Sha256(value);
   for (const auto& [name, value] : record.inputs) {
     parts["input " + name] = Sha256(JsonText(Content(*value)));
-    CollectPaths(value->parameter, on_host, in_values_);
+    CollectPaths(value->parameter, on_host, mentioned_);
     for (const Artifact& artifact : value->artifacts) {
       if (artifact.checksum == kUnreadable) unreadable_ = artifact.uri;
     }
   }
-  CollectPaths(container.environment, on_host, in_command_);
   if (on_host) {
+    CollectPaths(container.environment, on_host, mentioned_);
     AddHostProgram(container, placeholders);
   } else {
     parts["the image"] = record.image;
-    CollectPaths(Json::array({container.command, container.args}), on_host, in_command_);
-    std::erase_if(in_command_, [](const std::string& path) {
-      return path.rfind('/') == 0 || path.contains("{{$");
-    });
+    std::set<std::string> paths;
+    CollectPaths(Json::array({container.command, container.args, container.environment}), on_host,
+                 paths);
+    for (const std::string& path : paths) {
+      if (path.rfind('/') != 0 && !path.contains("{{$")) mentioned_.insert(path);
+    }
   }
   if (unreadable_.empty()) record.cache_key = Sha256(JsonText(parts));
 }
@@ -102,7 +111,7 @@ void CacheEntry::AddHostProgram(const Container& container, const Placeholders& 
   for (const auto& [name, value] : program.variables) {
     record_.key_parts["variable " + name] = Sha256(value);
   }
-  CollectPaths(program.paths, /*on_host=*/true, in_command_);
+  CollectPaths(program.paths, /*on_host=*/true, mentioned_);
 }
 
 // Why a result is no longer good. Empty if it is.
@@ -118,16 +127,15 @@ std::string CacheEntry::Fault(const TaskRecord& result) {
       if (now != artifact.checksum) return fault("output " + name, now);
     }
   }
-  for (const auto& [path, checksum] : result.watched.items()) {
-    std::error_code ignored;
-    if (checksum == kPresent && std::filesystem::exists(path, ignored)) continue;
-    const std::pair<std::string, std::string> parts = absl::StrSplit(Text(checksum), kBefore);
-    std::optional<std::int64_t> before;
-    if (const std::optional<Json> time = ParseValue(parts.second, Type::kInteger))
-      before = time->get<std::int64_t>();
-    const std::string now = checksums_.OfMention(path, before);
-    const bool is_there = now != kAbsent && now != kUnreadable;
-    if (checksum == kPresent ? !is_there : now != parts.first) return fault(path, now);
+  for (const auto& [path, watched] : result.watched.items()) {
+    const std::vector<std::string> words = absl::StrSplit(Text(watched), ' ');
+    std::optional<double> number;
+    if (double parsed = 0; words.size() == 3 && absl::SimpleAtod(words[2], &parsed))
+      number = parsed;
+    const std::string now = number && words[1] == kFirst
+                                ? checksums_.OfStart(path, static_cast<std::uint64_t>(*number))
+                                : checksums_.OfMention(path, number);
+    if (now != words[0]) return fault(path, now);
   }
   return "";
 }
@@ -164,38 +172,34 @@ std::optional<TaskRecord> CacheEntry::Find(const std::string& pipeline) {
 }
 
 void CacheEntry::BeforeRun() {
-  started_ = FileClock();
-  for (const auto* paths : {&in_values_, &in_command_}) {
-    for (const std::string& path : *paths) {
-      std::error_code ignored;
-      before_[path] = {checksums_.OfMention(path), std::filesystem::file_size(path, ignored)};
-    }
+  for (const std::string& path : mentioned_) {
+    std::string checksum = checksums_.OfMention(path);
+    const std::uint64_t size = checksum == kAbsent ? 0 : SizeOf(path);
+    before_[path] = {std::move(checksum), size};
   }
 }
 
-// What a later run must find at a path that the task was given. Nullopt if anything will do.
-std::optional<std::string> CacheEntry::ToWatch(const std::string& path, const Sight& before,
-                                               const std::set<std::string>& written) {
+// What a later run must find at a path that the task was given.
+std::string CacheEntry::ToWatch(const std::string& path, const Sight& before,
+                                const std::set<std::string>& written) {
   std::string after = checksums_.OfMention(path);
-  if (after == before.checksum) {
-    const bool is_only_a_word = !path.contains('/') || !in_values_.contains(path);
-    return after == kAbsent && is_only_a_word ? std::nullopt : std::optional(after);
+  if (after == before.checksum || after == kAbsent || after == kUnreadable) return after;
+  if (after.starts_with("sha256:")) {
+    // A file that is new or only grew is a result or a log. Any other may be an input that was
+    // edited meanwhile, and then nobody knows what the task has read.
+    if (before.checksum != kAbsent && checksums_.OfStart(path, before.size) != before.checksum) {
+      return kOverwritten;
+    }
+    const std::uint64_t size = SizeOf(path);
+    return Formatted("{} {} {}", checksums_.OfStart(path, size), kFirst, size);
   }
-  if (after == kUnreadable) return after;
-  if (before.checksum == kAbsent) return kPresent;
-  if (before.checksum.starts_with("sha256:")) {
-    // A file that only grew is a log. Any other may be an input that somebody edited meanwhile.
-    const bool has_grown =
-        after != kAbsent && checksums_.StartsWith(path, before.size, before.checksum);
-    return has_grown ? kPresent : before.checksum;
-  }
-  // A folder that holds the task's results is only where they go. Any other may hold inputs too.
+  // In a folder that holds the result that the task names, which is watched by itself, the other
+  // results are free to come and go. Any other folder must keep all that the task has left there.
   const auto is_within = [&](const std::string& result) {
     return storage::AbsolutePath(result).starts_with(storage::AbsolutePath(path));
   };
-  if (std::ranges::any_of(written, is_within)) return kPresent;
-
-  return Formatted("{}{}{}", checksums_.OfMention(path, started_), kBefore, started_);
+  const double since = std::ranges::any_of(written, is_within) ? 0 : TimeBetweenWrites();
+  return Formatted("{} {} {}", checksums_.OfMention(path, since), kSince, since);
 }
 
 void CacheEntry::AfterRun() {
@@ -207,9 +211,7 @@ void CacheEntry::AfterRun() {
     }
   }
   Json& watched = record_.watched = Json::object();
-  for (const auto& [path, before] : before_) {
-    if (const auto checksum = ToWatch(path, before, written)) watched[path] = *checksum;
-  }
+  for (const auto& [path, before] : before_) watched[path] = ToWatch(path, before, written);
   for (const std::string& path : written) {
     if (std::string checksum = checksums_.OfMention(path); checksum != kAbsent)
       watched[path] = checksum;

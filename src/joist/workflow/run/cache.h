@@ -39,16 +39,14 @@ class CacheEntry {
   void AddHostProgram(const Container& container, const Placeholders& placeholders);
   std::string Fault(const TaskRecord& result);
   std::string Changes(const Json& last_parts) const;
-  std::optional<std::string> ToWatch(const std::string& path, const Sight& before,
-                                     const std::set<std::string>& written);
+  std::string ToWatch(const std::string& path, const Sight& before,
+                      const std::set<std::string>& written);
 
   TaskRecord& record_;
   Store& store_;
   Checksums& checksums_;
-  std::set<std::string> in_values_;
-  std::set<std::string> in_command_;
+  std::set<std::string> mentioned_;  // All that may be a path, in values and in the command.
   std::map<std::string, Sight> before_;
-  std::int64_t started_ = 0;
   std::string unreadable_;  // What keeps this task out of the cache.
 };
 

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <thread>
+#include <utility>
 
 #include "joist/base/digest.h"
 #include "joist/base/error.h"
@@ -20,6 +21,7 @@ namespace {
 // Smaller files are read faster than they are looked up.
 constexpr std::uint64_t kWorthRemembering = 64 * kKiB;
 constexpr std::uint64_t kWorthWaitingFor = 16 * kMiB;
+constexpr double kTickSeconds = 0.02;
 constexpr std::string_view kEndOfName("\0", 1);
 
 std::optional<struct stat> Status(const std::string& path) {
@@ -28,6 +30,15 @@ std::optional<struct stat> Status(const std::string& path) {
 }
 
 std::int64_t Nanos(const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
+
+double Seconds(std::int64_t nanos) { return static_cast<double>(nanos) / 1e9; }
+
+// Now, in nanoseconds, by the clock that stamps files. It lags by up to kTickSeconds.
+std::int64_t FileClock() {
+  timespec now = {};
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return Nanos(now);
+}
 
 std::string SizeAndTime(const struct stat& status) {
   return Formatted("{} {} {}", status.st_size, Nanos(status.st_mtim), Nanos(status.st_ctim));
@@ -70,10 +81,13 @@ std::string Sha256(std::string_view text) {
   return Digest(Digest::Kind::kSha256).Add(text).Finish();
 }
 
-std::int64_t FileClock() {
-  timespec now = {};
-  clock_gettime(CLOCK_REALTIME_COARSE, &now);
-  return Nanos(now);
+double TimeBetweenWrites() {
+  const double now = SecondsNow();
+  // The count is for a clock that is set back meanwhile.
+  for (int waits = 0; Seconds(FileClock()) < now && waits < 100; ++waits) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return now;
 }
 
 std::string LocalPath(const std::string& uri) {
@@ -83,7 +97,7 @@ std::string LocalPath(const std::string& uri) {
   return scheme == "file" ? rest : Formatted("/{}/{}", scheme == "gs" ? "gcs" : scheme, rest);
 }
 
-std::string Checksums::Guarded(const std::string& uri, std::optional<std::int64_t> before,
+std::string Checksums::Guarded(const std::string& uri, const LeavesOut& leaves_out,
                                const std::function<std::string(const std::string&)>& local) {
   const std::string_view scheme = storage::Scheme(uri);
   const bool is_bucket = scheme == "gs";
@@ -91,7 +105,7 @@ std::string Checksums::Guarded(const std::string& uri, std::optional<std::int64_
   const std::string place = is_bucket ? uri.substr(0, uri.find('/', 5)) : uri;
   if (const std::scoped_lock lock(mutex_); is_bucket && failed_.contains(place)) return kUnreadable;
   try {
-    return is_bucket ? OfObjects(uri, before) : local(LocalPath(uri));
+    return is_bucket ? OfObjects(uri, leaves_out) : local(LocalPath(uri));
   } catch (const Cancelled&) {
     throw;
   } catch (const Error& error) {
@@ -104,7 +118,7 @@ std::string Checksums::Guarded(const std::string& uri, std::optional<std::int64_
 
 // The service's own checksums save the download. The listing covers an object, a folder, shards,
 // and all that a glob could match.
-std::string Checksums::OfObjects(const std::string& uri, std::optional<std::int64_t> before) {
+std::string Checksums::OfObjects(const std::string& uri, const LeavesOut& leaves_out) {
   const std::size_t slash = std::min(uri.find('/', 5), uri.size());
   const std::size_t wildcard = uri.find_first_of("*?[{");
   const std::string prefix =
@@ -121,7 +135,7 @@ std::string Checksums::OfObjects(const std::string& uri, std::optional<std::int6
       const std::string rest = object.name.substr(prefix.size());
       if (!is_open && !rest.empty() && rest[0] != '/' && rest[0] != '-') continue;
       found = true;
-      if (before && object.updated_nanos >= *before) continue;
+      if (leaves_out && leaves_out(object.updated_nanos)) continue;
       digest.Add(Formatted("{}\n{} {}\n", rest, object.size,
                            object.crc32c ? std::int64_t{*object.crc32c} : object.generation));
     }
@@ -154,8 +168,8 @@ std::string Checksums::OfFile(const std::string& path, const struct stat& status
   std::optional<std::string> checksum = store_.KnownChecksum(path, stamp);
   if (!checksum) {
     // A write within the same tick of the file system's clock would leave the stamp as it is.
-    const double tick = status.st_ctim.tv_nsec == 0 ? 2 : 0.02;
-    const double wait = static_cast<double>(Nanos(status.st_ctim) - FileClock()) / 1e9 + tick;
+    const double tick = status.st_ctim.tv_nsec == 0 ? 2 : kTickSeconds;
+    const double wait = Seconds(Nanos(status.st_ctim) - FileClock()) + tick;
     if (wait > 0 && (size < kWorthWaitingFor || wait > tick)) return Hash(path, size);
     std::this_thread::sleep_for(std::chrono::duration<double>(wait));
     checksum = Hash(path, size);
@@ -165,9 +179,30 @@ std::string Checksums::OfFile(const std::string& path, const struct stat& status
   return by_stamp_[stamp] = *checksum;
 }
 
-bool Checksums::StartsWith(const std::string& path, std::uint64_t size,
-                           const std::string& checksum) {
-  return Guarded(path, {}, [&](const std::string& local) { return Hash(local, size); }) == checksum;
+std::string Checksums::OfStart(const std::string& path, std::uint64_t size) {
+  return Guarded(path, {}, [&](const std::string& local) -> std::string {
+    const std::optional<struct stat> status = Status(local);
+    if (!status || !S_ISREG(status->st_mode)) return kAbsent;
+    return std::cmp_equal(status->st_size, size) ? OfFile(local, *status) : Hash(local, size);
+  });
+}
+
+Checksums::LeavesOut Checksums::WrittenByTasks(const std::string& text, double since) {
+  std::map<double, double> starts_by_end;  // Of spans that do not overlap.
+  for (auto [start, end] : store_.TimesOfTasksGiven(text)) {
+    start = std::max(start - kTickSeconds, since);
+    if (end < start) continue;
+    if (!starts_by_end.empty() && start <= starts_by_end.rbegin()->first) {
+      const auto last = starts_by_end.extract(std::prev(starts_by_end.end()));
+      start = last.mapped();
+      end = std::max(end, last.key());
+    }
+    starts_by_end[end] = start;
+  }
+  return [starts_by_end = std::move(starts_by_end)](std::int64_t changed_nanos) {
+    const auto span = starts_by_end.lower_bound(Seconds(changed_nanos));
+    return span != starts_by_end.end() && span->second <= Seconds(changed_nanos);
+  };
 }
 
 void Checksums::Walk(const std::string& path, const Visit& visit) {
@@ -202,8 +237,9 @@ std::string Checksums::OfArtifact(const std::string& uri) {
   });
 }
 
-std::string Checksums::OfMention(const std::string& text, std::optional<std::int64_t> before) {
-  return Guarded(text, before, [&](const std::string& path) -> std::string {
+std::string Checksums::OfMention(const std::string& text, std::optional<double> since) {
+  const LeavesOut leaves_out = since ? WrittenByTasks(text, *since) : nullptr;
+  return Guarded(text, leaves_out, [&](const std::string& path) -> std::string {
     const std::optional<struct stat> top = Status(path);
     if (top && S_ISREG(top->st_mode)) return OfFile(path, *top);
     const std::vector<std::string> paths = top ? std::vector{path} : Expansions(path);
@@ -211,7 +247,7 @@ std::string Checksums::OfMention(const std::string& text, std::optional<std::int
     Digest digest(Digest::Kind::kSha256);
     for (const std::string& start : paths) {
       Walk(start, [&](const std::string& file, const struct stat& status) {
-        if (before && (!S_ISREG(status.st_mode) || Nanos(status.st_ctim) >= *before)) return;
+        if (leaves_out && (!S_ISREG(status.st_mode) || leaves_out(Nanos(status.st_ctim)))) return;
         digest.Add(file)
             .Add(kEndOfName)
             .Add(S_ISREG(status.st_mode) ? SizeAndTime(status) : "folder");

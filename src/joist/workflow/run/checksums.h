@@ -21,8 +21,9 @@ inline constexpr const char* kUnreadable = "unreadable";  // it could not be rea
 
 std::string Sha256(std::string_view text);
 
-// Now, in nanoseconds, by the clock that stamps files.
-std::int64_t FileClock();
+// A time, in seconds, that is after the stamp of every file written so far, and not after that of
+// any written once this returns. Waits for a tick of the clock that stamps files.
+double TimeBetweenWrites();
 
 // Checksums of what lies at paths and gs:// URIs. Thread-safe. Throws Cancelled.
 class Checksums {
@@ -33,18 +34,21 @@ class Checksums {
   std::string OfArtifact(const std::string& uri);
   // Of what a piece of text may name. A file counts by its bytes. A folder, the matches of a glob
   // and the shards PATH-* count by names, sizes and times, because the task may read few of them.
-  // Of those, `before` leaves out the files that have changed since that FileClock().
-  std::string OfMention(const std::string& text, std::optional<std::int64_t> before = {});
-  // Whether the first `size` bytes of a file have this checksum.
-  bool StartsWith(const std::string& path, std::uint64_t size, const std::string& checksum);
+  // With `since`, those leave out what has been written from then on while a task that was given
+  // this text was running: they change only when a file is edited, removed or added from outside.
+  std::string OfMention(const std::string& text, std::optional<double> since = {});
+  // Of the first `size` bytes of a file.
+  std::string OfStart(const std::string& path, std::uint64_t size);
 
  private:
   using Visit = std::function<void(const std::string& path, const struct stat& status)>;
+  using LeavesOut = std::function<bool(std::int64_t changed_nanos)>;  // Empty for nothing.
 
+  LeavesOut WrittenByTasks(const std::string& text, double since);
   // Calls `local` for a path and lists a bucket. Gives kUnreadable in place of an error.
-  std::string Guarded(const std::string& uri, std::optional<std::int64_t> before,
+  std::string Guarded(const std::string& uri, const LeavesOut& leaves_out,
                       const std::function<std::string(const std::string&)>& local);
-  std::string OfObjects(const std::string& uri, std::optional<std::int64_t> before);
+  std::string OfObjects(const std::string& uri, const LeavesOut& leaves_out);
   std::string OfFile(const std::string& path, const struct stat& status);
   std::string Hash(const std::string& path, std::uint64_t size);
   // Visits all under `path` in order, through links, except the root of the runs.

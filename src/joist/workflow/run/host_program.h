@@ -11,7 +11,7 @@ namespace joist::workflow {
 // of this for a container.
 struct HostProgram {
   // The program, the scripts that it names, the programs that a shell script names, and the
-  // modules beside a Python script that it imports.
+  // modules that Python code imports from beside it, from the working folder or from $PYTHONPATH.
   std::set<std::string> code;
   // Other words in the command that may be paths.
   std::set<std::string> paths;

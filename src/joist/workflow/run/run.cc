@@ -124,6 +124,7 @@ void Run(const RunSettings& settings, const Print& print, const StopRequested& s
   const bool is_cancelled = outcome.state == Outcome::kCancelled;
   if (!settings.dry_run) {
     const char* state = is_cancelled ? "cancelled" : outcome.is_bad() ? "failed" : "succeeded";
+    runner.ForgetReadersOfChangedImports();
     const Json outputs = Printable(spec.root->outputs, outcome.outputs);
     store.EndRun(id, state, outputs);
     Log(Formatted("run {} {} in {}: {}", id, state, FormatDuration(SecondsNow() - started),

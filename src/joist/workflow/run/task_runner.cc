@@ -130,10 +130,24 @@ Outcome TaskRunner::Run(const Task& task, const Retry& retry, const Place& place
 
 Artifact TaskRunner::Import(const std::string& name, const Port& port, const std::string& uri) {
   Artifact artifact = {.name = name, .type = port.schema, .uri = storage::AbsolutePath(uri)};
+  if (!uri.empty()) {
+    std::string mention = checksums_.OfMention(artifact.uri);
+    const std::scoped_lock lock(mutex_);
+    imports_.try_emplace(artifact.uri, std::move(mention));
+  }
   artifact.checksum = uri.empty() ? kAbsent : checksums_.OfArtifact(artifact.uri);
   if (artifact.checksum == kAbsent)
     throw Error(Formatted("there is nothing to import at \"{}\"", uri));
   return artifact;
+}
+
+void TaskRunner::ForgetReadersOfChangedImports() {
+  if (attempts_ == 0) return;
+  const StopRequested never = [] { return false; };  // This is due after an interrupt too.
+  Checksums checksums(store_, never);
+  for (const auto& [uri, mention] : imports_) {
+    if (checksums.OfMention(uri) != mention) store_.ForgetReaders(run_.id, uri);
+  }
 }
 
 void TaskRunner::RunImporter(const Component& component, TaskRecord& record) {

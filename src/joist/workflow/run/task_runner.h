@@ -55,6 +55,9 @@ class TaskRunner {
   // An artifact for what lies at a path or a URI. Throws Error when nothing does.
   Artifact Import(const std::string& name, const Port& port, const std::string& uri);
 
+  // Once all tasks have ended. If an import has changed since it was made, its checksum may not be
+  // that of what tasks have read, so their results leave the cache.
+  void ForgetReadersOfChangedImports();
   // Such as "3 succeeded, 2 cached".
   std::string Summary();
 
@@ -74,6 +77,7 @@ class TaskRunner {
   Checksums checksums_;
   std::mutex mutex_;
   std::map<std::string, int> counts_;
+  std::map<std::string, std::string> imports_;  // Checksums::OfMention, by URI.
   int attempts_ = 0;
 };
 
