@@ -4,6 +4,7 @@ import json
 import textwrap
 from pathlib import Path
 
+import driver_rules
 import pytest
 import sdk_pipelines as pipelines
 from google.protobuf import json_format
@@ -18,6 +19,7 @@ def compile_strictly(work):
     spec = json.loads((work / "pipeline.json").read_text())
     json_format.ParseDict(spec, PipelineSpec())
     json_format.ParseDict(spec["deploymentSpec"], PipelineDeploymentConfig())
+    assert list(driver_rules.faults(spec)) == []
     return spec, components.load_component_from_file(str(work / "pipeline.json"))
 
 
@@ -136,6 +138,59 @@ def test_every_v1_placeholder(work):
     assert result["count"] == 7 and Path(result["copy"]).read_text() == "1,2\na b"
     assert json.loads((work / "input.json").read_text())["inputs"]["parameterValues"]["n"] == 5
     assert "|off|off|" in work.outputs("--param=go=false")["words"]
+
+
+def test_optional_inputs_compile_to_placeholders_that_kubeflow_has(work):
+    value = {"inputValue": "x"}
+    arguments = [
+        {"if": {"cond": {"isPresent": "x"}, "then": ["-x", value], "else": ["none", value]}},
+        {"concat": ["<", value, ">"]},
+    ]
+    inputs = {"x": {"type": "String", "optional": True}}
+    component = shell('printf "%s|" "$@"', "sh", *arguments, inputs=inputs)
+    work.flow(
+        {"a": {"component": component, "inputs": {"x": ref("parameters.x")}}}, parameters=inputs
+    )
+    compile_strictly(work)
+    for flags, printed in ([], "none|<>|"), (["--param=x=a b"], "-x|a b|<a b>|"):
+        work.run(*flags)
+        assert work.log("a") == printed
+
+
+def test_items_of_unknown_type_compile_to_what_kubeflow_can_pass_on(work):
+    inner = {"for_each": ref("row"), "component": echo("Integer"), "inputs": {"x": ref("item")}}
+    flags = {"for_each": ref("parameters.flags"), "component": echo("Boolean")}
+    tasks = {
+        "rows": {
+            "for_each": ref("parameters.rows"),
+            "as": "row",
+            "tasks": {"each": inner | {"when": "item > 1"}},
+            "outputs": {"y": ref("tasks.each.y")},
+        },
+        "flags": flags | {"when": "item", "inputs": {"x": ref("item")}},
+    }
+    outputs = {name: ref(f"tasks.{name}.y") for name in tasks}
+    work.flow(tasks, parameters={"rows": [[1, 2], [3]], "flags": [False, True]}, outputs=outputs)
+    compile_strictly(work)
+    assert work.outputs() == {"rows": [[2], [3]], "flags": [True]}
+
+
+def test_every_kind_of_import_compiles_to_what_kubeflow_can_run(work):
+    work.write("in.txt", "")
+    tasks = {
+        "name": {"component": echo(), "inputs": {"x": "in.txt"}},
+        "constant": {"import": "in.txt"},
+        "parameter": {"import": ref("parameters.file")},
+        "output": {"import": ref("tasks.name.y")},
+        "later": {"import": "in.txt", "after": "name"},
+        "field": {"import": ref("item.file"), "for_each": [{"file": "in.txt"}]},
+    }
+    outputs = {name: ref(f"tasks.{name}.artifact") for name in tasks if name != "name"}
+    work.flow(tasks, parameters={"file": "in.txt"}, outputs=outputs)
+    compile_strictly(work)
+    file = str(work / "in.txt")
+    assert work.outputs() == dict.fromkeys(outputs, file) | {"field": [file]}
+    assert work.states().keys() == tasks.keys() - {"field"} | {"field[0]"}
 
 
 def test_a_v1_graph_and_another_flow_are_components(work):

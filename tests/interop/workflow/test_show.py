@@ -125,6 +125,7 @@ def test_the_manuals_examples_run_and_it_has_every_flag(work):
     for text, name in re.findall(r"^```yaml\n(# (\S+)\n.*?)^```", manual, re.M | re.S):
         work.write(name, text)
     scripts = re.findall(r"^```sh\n(.*?)^```", manual, re.M | re.S)
+    scripts = [script for script in scripts if " submit " not in script]  # See test_submit.py.
     env = work.env | {"PATH": f"{work.bin}:{BUILD}:{work.env['PATH']}"}
 
     printed = subprocess.check_output(

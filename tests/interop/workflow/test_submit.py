@@ -1,14 +1,16 @@
 """Submitting, against a stand-in that the real kfp.Client talks to as well."""
 
+import re
 import signal
 
 import kfp
 import pytest
 import sdk_pipelines as pipelines
 from emulator import wait_until
+from harness import ROOT
 from kfp_server_api import ApiException
 from services import TOKEN, Services
-from workbench import echo, ref
+from workbench import echo, ref, shell
 
 pytestmark = pytest.mark.filterwarnings("ignore:This client only works")
 
@@ -86,6 +88,34 @@ def test_an_experiment_is_made_once_and_a_single_user_needs_no_token(work, servi
     assert {request.authorization for request in service.requests} == {None}
     tasks = service.posts("/runs")[1].body["pipeline_spec"]["root"]["dag"]["tasks"]
     assert tasks["a"]["cachingOptions"] == {} and len(service.states) == 3
+
+
+def test_what_kubeflow_would_get_wrong_is_said_before_the_run(work, service):
+    optional = {name: {"type": "String", "optional": True} for name in "xy"}
+    both = shell(":", {"concat": [{"inputValue": "x"}, {"inputValue": "y"}]}, inputs=optional)
+    tasks = {
+        "both": {"component": both, "inputs": {n: ref(f"parameters.{n}") for n in optional}},
+        "text": {"import": "gs://bucket/" + ref("parameters.x"), "when": "true"},
+        "last": {"component": shell(":"), "after": "text"},
+    }
+    assert "warning" not in work.joist(*submit(service, *KUBEFLOW)).stderr
+    work.flow(tasks, parameters=optional)
+    said = work.joist(*submit(service, *KUBEFLOW)).stderr
+    assert re.findall(r"warning: on Kubeflow, task (\w+ \w+ \w+ \w+)", said) == [
+        "both has a Concat",
+        "last is left out",
+        "text has a reference",
+    ]
+
+
+def test_the_manuals_commands_start_runs(work, service):
+    manual = (ROOT / "docs/workflows.md").read_text().replace("\\\n", "")
+    commands = re.findall("^joist workflow submit .*", manual, re.M)
+    places = {"https://kubeflow.example.com/pipeline": service.url, "my-project": "project-1"}
+    for command in commands:
+        words = [places.get(word, word) for word in command.split()[2:]]
+        work.joist(*words, *(submit(service)[2:] if "--project" in words else []))
+    assert len(service.posts("/runs")) == len(service.posts("/pipelineJobs")) == 1
 
 
 def test_vertex_gets_a_job_with_typed_values(work, service):

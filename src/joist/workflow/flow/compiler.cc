@@ -97,6 +97,7 @@ class Compiler {
     }
     Json component = inner.Finish(built.outputs, is_wrapper);
     inner.Supply(built.task);
+    built.inputs = inner.inputs();
     if (step.for_each && !built.outputs.empty()) {
       for (auto& [name, port] : built.outputs) {
         port.is_list = port.is_artifact();
@@ -135,16 +136,31 @@ class Compiler {
     if (step.parallelism > 0) task["iteratorPolicy"]["parallelismLimit"] = step.parallelism;
   }
 
+  // The importer of Kubeflow's own servers waits for no task, and reads only a constant or an input
+  // of its DAG. Any other import gets a DAG of its own, which can do the rest.
   Built BuildImport(const Step& step, Scope& scope) {
-    Built built = {.outputs = {{"artifact", step.imported}}};
+    Built built = {.inputs = {{"uri", Port()}}, .outputs = {{"artifact", step.imported}}};
     const Wire uri = WireArgument(*step.import, {}, "import", ResolverFor(step, scope), built.task);
     if (!Fits(uri.port, {}))
       step.import->node.Fail("import takes a path or a URI, not " + uri.port.Describe());
+    const bool is_constant = uri.source.contains("runtimeValue") && built.task.is_null();
+    const bool is_input = uri.source.contains("componentInputParameter") && uri.source.size() == 1;
     uri.Attach("uri", built.task);
-    const Json importer = {{"artifactUri", {{"runtimeParameter", "uri"}}},
-                           {"typeSchema", ArtifactType(step.imported.schema)}};
-    built.task["componentRef"]["name"] = builder_.AddLeaf(
-        step.name, WithPorts({{"uri", Port()}}, built.outputs), {{"importer", importer}});
+    Json& component = built.task["componentRef"]["name"];
+    if ((is_constant || is_input) && step.after.empty()) {
+      const Json importer = {{"artifactUri", is_constant ? uri.source["runtimeValue"]
+                                                         : Json{{"runtimeParameter", "uri"}}},
+                             {"typeSchema", ArtifactType(step.imported.schema)}};
+      component = builder_.AddLeaf(step.name, WithPorts(built.inputs, built.outputs),
+                                   {{"importer", importer}});
+      return built;
+    }
+    const Group alone = {.steps = {{.name = step.name,
+                                    .node = step.node,
+                                    .import = Argument{step.node, {"parameters", "uri"}},
+                                    .imported = step.imported}}};
+    component = builder_.AddDag(
+        step.name, NewScope(alone, nullptr, built.inputs).Finish(built.outputs, /*forward=*/true));
     return built;
   }
 
@@ -236,7 +252,7 @@ class Compiler {
       }
     }
     Built built = {.outputs = definition.outputs};
-    Ports inputs = definition.inputs;
+    Ports& inputs = built.inputs = definition.inputs;
     ContainerUse use = {.switches = step.switches};
     for (const auto& [name, port] : definition.inputs) {
       Json embedded;

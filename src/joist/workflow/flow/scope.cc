@@ -175,6 +175,19 @@ Port Scope::WriteOutput(const std::string& name, const Group::Output& output, Js
   return first;
 }
 
+// Kubeflow's own servers turn what enters a DAG as a STRING into text, which an input of any other
+// type then refuses. So a value of no known type is declared as its user takes it.
+void Scope::TypeOpenInputs(const Built& user) {
+  for (const auto& [name, source] : At(user.task, "inputs", "parameters").items()) {
+    const auto from = inputs_.find(Text(At(source, "componentInputParameter")));
+    const auto to = user.inputs.find(name);
+    if (source.size() > 1 || from == inputs_.end() || to == user.inputs.end()) continue;
+    if (from->second.type == Type::kAny && to->second.type != Type::kString) {
+      from->second.type = to->second.type;
+    }
+  }
+}
+
 Json Scope::Finish(Ports& outputs, bool forward) {
   Json dag;
   for (const Step& step : group_.steps) Build(step.name, step.node);
@@ -187,6 +200,7 @@ Json Scope::Finish(Ports& outputs, bool forward) {
     }
   }
   for (auto& [name, built] : built_) {
+    TypeOpenInputs(built);
     built.task["taskInfo"]["name"] = name;
     dag["tasks"][name] = std::move(built.task);
   }

@@ -13,6 +13,7 @@ namespace joist::workflow {
 // A step, compiled.
 struct Built {
   Json task;
+  Ports inputs;
   Ports outputs;
   bool is_conditional = false;
 };
@@ -28,6 +29,7 @@ class Scope {
 
   void SetItem(const std::string& name, const Port& port);
   void AddInput(const std::string& name, const Port& port);
+  const Ports& inputs() const { return inputs_; }
 
   Wire Resolve(const Reference& reference, const YamlNode& at);
   // Makes `task` wait for the task named at `name`.
@@ -45,6 +47,7 @@ class Scope {
   const Built& Build(const std::string& name, const YamlNode& at);
   Scope& OwnerOf(const std::string& task, const YamlNode& at);
   Wire ResolveWhole(const Reference& reference, const YamlNode& at);
+  void TypeOpenInputs(const Built& user);
   Port WriteOutput(const std::string& name, const Group::Output& output, Json& dag);
 
   const Group& group_;

@@ -130,19 +130,45 @@ class Writer {
                                           : "metadata");
   }
 
-  static Json Concat(const Json& parts) {
-    if (!std::ranges::all_of(parts, &Json::is_string)) return One({{"Concat", parts}});
-    std::string joined;
-    for (const Json& part : parts) joined += Text(part);
-    return One(joined);
+  // Kubeflow's own servers know IfPresent only as a whole argument, and no Concat. So the text
+  // around a single choice moves into its branches.
+  static Json Concat(Json parts) {
+    const auto choices = std::ranges::count_if(parts, &Json::is_object);
+    if (choices == 0) {
+      std::string joined;
+      for (const Json& part : parts) joined += Text(part);
+      return One(joined);
+    }
+    const auto at = std::ranges::find_if(parts, &Json::is_object);
+    if (choices > 1 || !at->contains("IfPresent")) return One({{"Concat", parts}});
+    Json choice = *at;
+    for (const char* key : {"Then", "Else"}) {
+      const Json& branch = At(choice, "IfPresent", key);
+      Json whole = parts;
+      const auto place = whole.erase(whole.begin() + (at - parts.begin()));
+      if (!branch.is_null()) {
+        const Json inserted = branch.is_array() ? branch : One(branch);
+        whole.insert(place, inserted.begin(), inserted.end());
+      }
+      choice["IfPresent"][key] = Concat(std::move(whole))[0];
+    }
+    return One(std::move(choice));
+  }
+
+  // The parts where it is known whether an input is there.
+  Json PartsIf(const std::string& name, bool is_present, const YamlNode* node) const {
+    if (node == nullptr || node->is_null()) return Json::array();
+    ContainerUse use = use_;
+    if (use.perhaps_present.erase(name) > 0 && is_present) use.present.insert(name);
+    return Writer(component_, use).Parts(*node);
   }
 
   Json If(const YamlNode& node) const {
-    const YamlNode* written_else = node.Find("else");
-    Json then = Parts(node.Get("then"));
-    Json otherwise =
-        written_else != nullptr && !written_else->is_null() ? Parts(*written_else) : Json::array();
     const YamlNode& condition = node.Get("cond");
+    const YamlNode* tested = condition.is_map() ? condition.Find("isPresent") : nullptr;
+    const std::string settled = tested != nullptr ? InputOf(component_, *tested) : "";
+    Json then = PartsIf(settled, true, &node.Get("then"));
+    Json otherwise = PartsIf(settled, false, node.Find("else"));
     if (!condition.is_map()) {
       return ReadConstant(condition, {.type = Type::kBoolean}, "cond") == true ? then : otherwise;
     }

@@ -60,7 +60,7 @@ class CelWriter {
       at_.Fail(Formatted("a condition must be true or false, not {}", Describe(cel)),
                "compare the value with something");
     }
-    return cel.text;
+    return cel.type == Type::kAny ? "(string(" + cel.text + ") == \"true\")" : cel.text;
   }
 
  private:
@@ -106,10 +106,13 @@ class CelWriter {
     if (left.type != right.type && !is_open && !(left.is_number() && right.is_number())) {
       at_.Fail(Formatted("this compares {} with {}", Describe(left), Describe(right)));
     }
-    // CEL compares only numbers of one kind, and those in a spec are doubles.
+    // CEL compares only numbers of one kind, and those in a spec are doubles. A value of no known
+    // type may have become text on its way.
     if (left.type != right.type) {
+      const bool as_numbers = left.is_number() || right.is_number();
       for (Cel* side : {&left, &right}) {
-        if (side->type == Type::kInteger) side->text = "double(" + side->text + ")";
+        if (side->type == (as_numbers ? Type::kFloat : Type::kString)) continue;
+        side->text = (as_numbers ? "double(" : "string(") + side->text + ")";
       }
     }
     return {Formatted("({} {} {})", left.text, operation, right.text), Type::kBoolean};

@@ -8,6 +8,7 @@
 #include "joist/storage/file_system.h"
 #include "joist/workflow/flow/compiler.h"
 #include "joist/workflow/pause.h"
+#include "joist/workflow/remote/kubeflow_gaps.h"
 #include "joist/workflow/remote/service.h"
 #include "joist/workflow/spec/spec.h"
 
@@ -83,6 +84,7 @@ void Submit(const SubmitSettings& settings, const Print& print, const StopReques
         Formatted("\"{}\" is an artifact, which a submitted run cannot be given", name),
         {.help = "take a String, and import it"});
   }
+  if (!is_vertex) std::ranges::for_each(KubeflowGaps(*spec.root), Warn);
   if (settings.no_cache) {
     TurnCachingOff(document.spec["root"]);
     for (Json& component : document.spec["components"]) TurnCachingOff(component);
