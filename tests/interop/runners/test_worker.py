@@ -1,15 +1,25 @@
 """The parts of the Fn API that runners use rarely, which Beam Python's is made to ask for."""
 
 import contextlib
+import io
 import logging
 import os
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import pytest
-from apache_beam.portability.api import beam_fn_api_pb2
-from apache_beam.runners.portability import local_job_service
+from apache_beam.portability.api import (
+    beam_artifact_api_pb2,
+    beam_artifact_api_pb2_grpc,
+    beam_fn_api_pb2,
+    beam_provision_api_pb2,
+    beam_provision_api_pb2_grpc,
+)
+from apache_beam.portability.api import beam_runner_api_pb2 as model
+from apache_beam.runners.portability import artifact_service, local_job_service
 from apache_beam.runners.portability.fn_api_runner import fn_runner, worker_handlers
-from harness import JOIST
+from harness import JOIST, joist
 from model_cases import EXPECTED, on, run, wait_until
 
 # The runner's reading thread raises if a worker hangs up first, which is no fault.
@@ -134,8 +144,63 @@ def test_an_images_boot_program_runs_the_staged_one_and_forwards_its_log(
     (tmp_path / "docker").write_text(DOCKER)
     (tmp_path / "docker").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    # As the protocol allows, the runner names the program in a way that it has to resolve first.
+    provision = worker_handlers.BasicProvisionService.GetProvisionInfo
+
+    def deferring(*arguments):
+        reply = provision(*arguments)
+        for artifact in reply.info.dependencies:
+            artifact.CopyFrom(
+                model.ArtifactInformation(
+                    type_urn="deferred", type_payload=artifact.SerializeToString()
+                )
+            )
+        return reply
+
+    def resolve(_service, request, _context):
+        found = [
+            model.ArtifactInformation.FromString(artifact.type_payload)
+            for artifact in request.artifacts
+        ]
+        return beam_artifact_api_pb2.ResolveArtifactsResponse(replacements=found)
+
+    monkeypatch.setattr(worker_handlers.BasicProvisionService, "GetProvisionInfo", deferring)
+    monkeypatch.setattr(artifact_service.ArtifactRetrievalService, "ResolveArtifacts", resolve)
     with service() as flags:
         outcome = run(tmp_path, "where", *flags, f"--sdk_container_image={tmp_path}/image")
     assert outcome.lines("where") == ['seen ("", "elsewhere")'], outcome.stderr
     wait_until(lambda: "a line from the worker" in caplog.text)
     assert [r.levelno for r in caplog.records if "a line from" in r.getMessage()] == [logging.WARN]
+
+
+def test_a_staged_program_that_arrives_changed_is_not_run(tmp_path):
+    program = tmp_path / "program"
+    program.write_bytes(b"changed")
+    info = beam_provision_api_pb2.ProvisionInfo()
+    info.control_endpoint.url = "unused"
+    info.dependencies.add(
+        type_urn="beam:artifact:type:file:v1",
+        type_payload=model.ArtifactFilePayload(
+            path=str(program), sha256="0" * 64
+        ).SerializeToString(),
+        role_urn="beam:artifact:role:staging_to:v1",
+        role_payload=model.ArtifactStagingToRolePayload(
+            staged_name="joist-program"
+        ).SerializeToString(),
+    )
+
+    class Provision(beam_provision_api_pb2_grpc.ProvisionServiceServicer):
+        def GetProvisionInfo(self, *_):
+            return beam_provision_api_pb2.GetProvisionInfoResponse(info=info)
+
+    server = grpc.server(ThreadPoolExecutor(1))
+    beam_provision_api_pb2_grpc.add_ProvisionServiceServicer_to_server(Provision(), server)
+    files = artifact_service.ArtifactRetrievalService(io.FileIO)
+    beam_artifact_api_pb2_grpc.add_ArtifactRetrievalServiceServicer_to_server(files, server)
+    address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    server.start()
+    try:
+        done = joist("--id=1", f"--provision_endpoint={address}", f"--artifact_endpoint={address}")
+    finally:
+        server.stop(0)
+    assert done.returncode == 1 and "not the one that was staged" in done.stderr

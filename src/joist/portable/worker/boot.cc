@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <optional>
 
+#include "joist/base/digest.h"
+#include "joist/base/format.h"
 #include "joist/base/log.h"
 #include "joist/portable/rpc.h"
 #include "joist/portable/times.h"
@@ -17,6 +19,9 @@ namespace joist::portable {
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr std::string_view kRetrieval =
+    "/org.apache.beam.model.job_management.v1.ArtifactRetrievalService/";
 
 fn_pb::ProvisionInfo Provision(WorkerAddresses& addresses) {
   if (addresses.provision.empty()) return {};
@@ -43,6 +48,26 @@ bool IsStagedProgram(const pb::ArtifactInformation& artifact) {
              .ends_with(kStagedProgram);
 }
 
+// What the runner has named may only stand for the files, which it finds when asked.
+job_pb::ResolveArtifactsResponse Resolve(const fn_pb::ProvisionInfo& info,
+                                         const WorkerAddresses& addresses) {
+  job_pb::ResolveArtifactsRequest request;
+  *request.mutable_artifacts() = info.dependencies();
+  job_pb::ResolveArtifactsResponse response;
+  Channel(addresses.artifact, addresses.id)
+      .Call(Formatted("{}ResolveArtifacts", kRetrieval), request, response);
+  return response;
+}
+
+// Empty if the runner has not passed it on.
+std::string ChecksumOf(const pb::ArtifactInformation& artifact) {
+  if (artifact.type_urn() == urn::kFileArtifact) {
+    return Parse<pb::ArtifactFilePayload>(artifact.type_payload()).sha256();
+  }
+  if (artifact.type_urn() != "beam:artifact:type:url:v1") return "";
+  return Parse<pb::ArtifactUrlPayload>(artifact.type_payload()).sha256();
+}
+
 // The program stays in memory, since a container's writable folders may forbid running one.
 [[noreturn]] void Become(const pb::ArtifactInformation& program, const WorkerAddresses& addresses) {
   const std::string name(kStagedProgram);
@@ -50,16 +75,21 @@ bool IsStagedProgram(const pb::ArtifactInformation& artifact) {
   if (file < 0) throw SystemError("make room for", name, errno);
   job_pb::GetArtifactRequest request;
   *request.mutable_artifact() = program;
-  const auto stream =
-      Channel(addresses.artifact, addresses.id)
-          .Open("/org.apache.beam.model.job_management.v1.ArtifactRetrievalService/GetArtifact",
-                request);
+  const auto stream = Channel(addresses.artifact, addresses.id)
+                          .Open(Formatted("{}GetArtifact", kRetrieval), request);
+  Digest digest(Digest::Kind::kSha256);
   for (job_pb::GetArtifactResponse block; stream->Read(block);) {
+    digest.Add(block.data());
     if (write(file, block.data().data(), block.data().size()) != std::ssize(block.data())) {
       throw SystemError("store", name, errno);
     }
   }
   stream->Finish();
+  if (const std::string staged = ChecksumOf(program);
+      !staged.empty() && staged != digest.Finish()) {
+    throw Error("the job's program is not the one that was staged",
+                {.cause = "its SHA-256 differs", .help = "submit the job again"});
+  }
 
   std::vector<std::string> command = BootCommand(name, addresses);
   command.emplace_back("--staged");
@@ -106,8 +136,11 @@ class LogForwarder {
 void Boot(WorkerAddresses addresses, const StepSource& steps, bool is_staged) {
   const fn_pb::ProvisionInfo info = Provision(addresses);
   if (addresses.control.empty()) throw Error("the runner named no control endpoint");
-  for (const pb::ArtifactInformation& artifact : info.dependencies()) {
-    if (!is_staged && IsStagedProgram(artifact)) Become(artifact, addresses);
+  if (!is_staged && !info.dependencies().empty()) {
+    const job_pb::ResolveArtifactsResponse resolved = Resolve(info, addresses);
+    for (const pb::ArtifactInformation& artifact : resolved.replacements()) {
+      if (IsStagedProgram(artifact)) Become(artifact, addresses);
+    }
   }
   std::optional<LogForwarder> forwarder;
   if (!addresses.logging.empty()) forwarder.emplace(addresses);
