@@ -21,7 +21,7 @@ int RunImages(const dataset::ImagesJob& job, const PipelineOptions& options) {
     };
     Job run(pipeline);
     try {
-      const Progress progress(run);
+      const Progress progress(run, job.output);
       run.Run();
     } catch (const Cancelled&) {
       Log("Finished shards are kept: " + how_to_resume());

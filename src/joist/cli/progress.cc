@@ -12,10 +12,12 @@
 #include <mutex>
 #include <string>
 
+#include "joist/base/error.h"
 #include "joist/base/format.h"
 #include "joist/base/log.h"
 #include "joist/base/units.h"
 #include "joist/transforms/dataset/planned_row.h"
+#include "joist/transforms/dataset/receipt.h"
 
 namespace joist::cli {
 namespace {
@@ -67,6 +69,25 @@ Status Describe(const Metrics& metrics, Rate& rate) {
                     left, FormatCount(metrics.counter(dataset::kRowsRejected)))};
 }
 
+// Empty when there is nothing to tell.
+std::string DescribeShards(const std::string& output) {
+  std::int64_t shards = 0;
+  std::int64_t written = 0;
+  std::int64_t rejected = 0;
+  try {
+    for (const dataset::Receipt& receipt : dataset::ReadReceipts(dataset::Layout(output))) {
+      shards += receipt.name.empty() ? 0 : 1;
+      written += receipt.written;
+      rejected += dataset::Total(receipt.rejected) + dataset::Total(receipt.retryable);
+    }
+  } catch (const Error&) {
+    return "";  // If the folder stays out of reach, the job itself says so.
+  }
+  if (written + rejected == 0) return "";
+  return Formatted("so far {} in {}, {} rejected", CountOf(written, "sample"),
+                   CountOf(shards, "shard"), FormatCount(rejected));
+}
+
 // Never as wide as the terminal: a line that wraps cannot be redrawn.
 std::string Bar(const Status& status) {
   constexpr int kTextRoom = 58;
@@ -81,26 +102,35 @@ std::string Bar(const Status& status) {
   return bar + " " + status.text;
 }
 
-void Show(const std::stop_token& stop, const Job& job) {
+void Show(const std::stop_token& stop, const Job& job, const std::string& output) {
   const char* const term = std::getenv("TERM");
   const bool terminal =
       isatty(STDERR_FILENO) != 0 && (term == nullptr || term != std::string("dumb"));
   Rate rate;
+  Clock::time_point next_look = Clock::now() + kLogInterval;
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any never;
   while (!never.wait_for(lock, stop, terminal ? kBarInterval : kLogInterval,
                          [&] { return stop.stop_requested(); })) {
     const Metrics metrics = job.metrics();
-    if (metrics.entries().empty()) continue;  // Some runners tell nothing until the end.
-    const Status status = Describe(metrics, rate);
-    terminal ? SetStatusLine(Bar(status)) : Log(status.text);
+    if (!metrics.entries().empty()) {
+      const Status status = Describe(metrics, rate);
+      terminal ? SetStatusLine(Bar(status)) : Log(status.text);
+    } else if (const Clock::time_point start = Clock::now(); start >= next_look) {
+      if (const std::string text = DescribeShards(output); !text.empty()) {
+        terminal ? SetStatusLine(text) : Log(text);
+      }
+      // Reading thousands of receipts from a bucket may take a twentieth of the time.
+      next_look = start + std::max<Clock::duration>(kLogInterval, 20 * (Clock::now() - start));
+    }
   }
   SetStatusLine("");
 }
 
 }  // namespace
 
-Progress::Progress(const Job& job) : thread_(Show, std::cref(job)) {}
+Progress::Progress(const Job& job, const std::string& output)
+    : thread_(Show, std::cref(job), output) {}
 
 }  // namespace joist::cli

@@ -7,6 +7,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import manual
 import pytest
 import runners
 from cluster import FlinkCluster
@@ -112,7 +113,11 @@ def assert_same_dataset(manifest, output):
 
 def test_the_main_job_is_shared_out_and_equals_the_embedded_runners(cluster, site, tmp_path):
     manifest = make_manifest(site, tmp_path)
-    run_on(cluster, JOIST, "images", manifest, f"--output={tmp_path}/set", *FLAGS)
+    here = {"/shared/captions.jsonl": manifest, "/shared/out": tmp_path / "set"}
+    _, command = manual.commands("flink-and-spark.md", here | {"jobmanager:8081": cluster.master})
+    flags, env = flags_and_env(cluster)
+    jar = flags[-1]
+    subprocess.run([*command, jar, *FLAGS], env=env, check=True, timeout=600)
     assert_same_dataset(manifest, tmp_path / "set")
     read = rows_read_by_task_manager(cluster, "PrepareImages")
     assert len(read) == 2 and all(read.values())

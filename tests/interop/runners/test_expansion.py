@@ -1,6 +1,7 @@
 """Joist's transforms inside Beam Python pipelines."""
 
 import io
+import os
 import signal
 import subprocess
 import sys
@@ -12,9 +13,10 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms.external import SchemaAwareExternalTransform as Joist
 from apache_beam.transforms.external_transform_provider import ExternalTransformProvider
-from harness import JOIST, ROOT, run_images, write_jsonl
+from harness import BUILD, JOIST, ROOT, run_images, write_jsonl
 from PIL import Image
 from servers import Site, picture, reply
+from test_docs import blocks
 
 PREPARE = "beam:schematransform:joist:prepare_images:v1"
 CLEAN = "beam:schematransform:joist:clean_captions:v1"
@@ -63,6 +65,24 @@ def test_the_example_makes_the_images_of_the_main_job(service, job_endpoint, sit
     }
     rejected = "".join(file.read_text() for file in tmp_path.glob("part-rejected*"))
     assert rejected == f"{urls['gone']}\t{expected.rejected[0]['cause']}\n"
+
+
+def test_the_manuals_examples_run(service, site, tmp_path):
+    write_jsonl(tmp_path / "captions.jsonl", [{"url": site.url("/a"), "caption": "a"}])
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    script = blocks("docs/beam-python.md", "sh")[0].rstrip() + " --allow-private-hosts"
+    env = os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}"}
+    shell = ["bash", "-ec", "trap 'kill $!; wait' EXIT\n" + script]
+    subprocess.run(shell, cwd=tmp_path, env=env, check=True, timeout=300)
+    [shard] = tmp_path.glob("out/part-*.avro")
+    assert [row["caption"] for row in fastavro.reader(io.BytesIO(shard.read_bytes()))] == ["a"]
+
+    [code] = blocks("docs/beam-python.md", "python")
+    with pipeline() as p:
+        names = {"photos": p | beam.Create([beam.Row(url=site.url("/a"))])}
+        exec(code.replace("localhost:8097", service), {Joist.__name__: Joist}, names)
+        causes = names["prepared"]["errors"] | beam.Map(lambda row: row.error.cause)
+        assert_that(causes, equal_to(["private_address"]))
 
 
 def test_every_transform_is_discovered_with_its_settings(service):

@@ -3,15 +3,17 @@
 import contextlib
 import os
 import re
+import shutil
 import signal
 import subprocess
 import threading
 from pathlib import Path
 
+import manual
 import pytest
 import runners
 from emulator import wait_until
-from harness import BUILD, JOIST, write_jsonl
+from harness import BUILD, CASES, JOIST, write_jsonl
 from servers import Site, reply
 
 ENGINES = [name for name in runners.available() if name in ("flink", "spark")]
@@ -54,11 +56,15 @@ def servers_in(folder):
 
 
 def test_maven_supplies_the_server_once(engine, env, tmp_path):
-    done = count_words(tmp_path, env, f"--runner={engine}")
+    shutil.copy(CASES / "images/baseline.jpg", tmp_path)
+    write_jsonl(tmp_path / "captions.jsonl", ["baseline.jpg"])
+    here = {"/shared/out": tmp_path / "out", "FlinkRunner": engine}
+    command, _ = manual.commands("flink-and-spark.md", here)
+    done = subprocess.run(
+        command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=300
+    )
     assert done.returncode == 0, done.stderr
-    assert "with Maven" in done.stderr
-    counts = "".join(file.read_text() for file in tmp_path.glob("out*"))
-    assert sorted(counts.splitlines()) == ["a: 2", "b: 1"]
+    assert "with Maven" in done.stderr and "1 sample in 1 shard" in done.stdout
     assert servers_in(tmp_path) == [] and list((tmp_path / "tmp").iterdir()) == []
 
     # With a Java that only says how it was called, and no Maven.

@@ -6,12 +6,14 @@ import json
 import re
 import signal
 import subprocess
+import threading
 from collections import Counter
 from pathlib import Path
 
+import manual
 import pytest
 import runners
-from harness import BUILD, JOIST, joist, run_images, write_jsonl
+from harness import BUILD, JOIST, Run, joist, run_images, write_jsonl
 from model_cases import SUITE, Launched, on, run, wait_until
 from PIL import Image
 from servers import Site, picture, reply
@@ -157,7 +159,10 @@ def test_the_main_job_gives_the_embedded_runners_dataset(job_endpoint, elsewhere
     flags += ["--clean-captions", "--size=32"]
     with manifest_with_faults(tmp_path) as manifest:
         here = run_images(manifest, tmp_path / "here", *flags)
-        there = run_images(manifest, tmp_path / "there", *flags, *on(job_endpoint), *elsewhere)
+        places = {"captions.jsonl": manifest, "/data/out": tmp_path / "there"}
+        [command] = manual.commands("runners.md", places | {"localhost:8099": job_endpoint})
+        done = joist(*command[1:], *flags, *elsewhere)
+        there = Run(done.returncode, done.stdout, done.stderr, tmp_path / "there")
     assert (here.status, there.status) == (0, 0), there.stderr
 
     def by_id(run):
@@ -173,6 +178,22 @@ def test_the_main_job_gives_the_embedded_runners_dataset(job_endpoint, elsewhere
     assert there.rejected == here.rejected and len(here.rejected) == 4
     assert lasting(there) == lasting(here)
     assert joist("inspect", there.output).returncode == 0
+
+
+def test_finished_shards_are_shown_when_the_runner_gives_no_counters(python, tmp_path):
+    released = threading.Event()
+    log = tmp_path / "log"
+    with Site() as site, log.open("w") as said:
+        late = {"late": lambda exchange: (released.wait(), reply()(exchange))}
+        urls = [site.url("/early"), *site.add(late).values()]
+        command = [JOIST, "images", write_jsonl(tmp_path / "rows.jsonl", urls), *python]
+        command += [f"--output={tmp_path}/set", "--allow-private-hosts", "--shard-rows=1"]
+        with subprocess.Popen([*command, "--timeout=300"], stderr=said) as job:
+            try:
+                wait_until(lambda: "so far 1 sample in 1 shard, 0 rejected" in log.read_text())
+            finally:
+                released.set()
+    assert job.returncode == 0
 
 
 @pytest.mark.parametrize(
