@@ -56,9 +56,14 @@ def beam_wordcount(mode: str, output: str, path: str, *flags: str) -> float:
     )
     start = time.perf_counter()
     with beam.Pipeline(options=options) as pipeline:
+        # On Flink, ReadFromText leaves all files with one worker, and ReadAllFromText spreads them.
+        lines = (
+            pipeline | beam.Create([path]) | beam.io.ReadAllFromText()
+            if "--runner=PortableRunner" in flags
+            else pipeline | beam.io.ReadFromText(path)
+        )
         _ = (
-            pipeline
-            | beam.io.ReadFromText(path)
+            lines
             | beam.FlatMap(str.split)
             | beam.combiners.Count.PerElement()
             | beam.MapTuple(lambda word, count: f"{word}: {count}")
