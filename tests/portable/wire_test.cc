@@ -87,6 +87,13 @@ TEST_F(CodecTest, AStreamThatEndsWithinAnElementIsAnError) {
   }
 }
 
+TEST(WindowsTest, ADamagedCountOfGlobalWindowsIsRefusedAtOnce) {
+  ByteReader in("\x7f\xff\xff\xff");
+  std::vector<Window> windows;
+  EXPECT_THROW(ReadWindows(/*global=*/true, in, windows), Error);
+  EXPECT_EQ(windows.size(), 1);
+}
+
 TEST(SplitterTest, ABundleStopsWhereItSaidItWould) {
   Splitter splitter;
   splitter.Start();

@@ -170,6 +170,14 @@ Window ReadWindow(bool global, ByteReader& in) {
   return window;
 }
 
+void ReadWindows(bool global, ByteReader& in, std::vector<Window>& windows) {
+  DecodeSequence(in, [&] {
+    // The global window takes no bytes, so nothing else would end a damaged count.
+    if (global && !windows.empty()) throw Error("an element is in the global window twice");
+    windows.push_back(ReadWindow(global, in));
+  });
+}
+
 void Reassembler::Add(std::string_view block, const std::function<void(ByteReader&)>& consume) {
   if (!held_.empty()) {
     block = held_.append(block);
@@ -210,7 +218,7 @@ void ElementReader::ParseHeader(ByteReader& in) {
   Coder<Timestamp>::Decode(in, meta_.timestamp);
   // Runners that count in microseconds round the start of time down.
   meta_.timestamp = std::max(meta_.timestamp, Timestamp::Min());
-  DecodeSequence(in, [&] { windows_.push_back(ReadWindow(codec_.global_window, in)); });
+  ReadWindows(codec_.global_window, in, windows_);
   Coder<Pane>::Decode(in, meta_.pane);
   header_ = Between(start, in);
 }

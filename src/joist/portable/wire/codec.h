@@ -96,6 +96,8 @@ struct ElementCodec {
 
 void WriteWindow(Window window, bool global, ByteWriter& out);
 Window ReadWindow(bool global, ByteReader& in);
+// Into an empty list.
+void ReadWindows(bool global, ByteReader& in, std::vector<Window>& windows);
 
 // Joins blocks that the runner may have cut anywhere.
 class Reassembler {

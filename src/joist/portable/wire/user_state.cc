@@ -120,7 +120,7 @@ bool UserState::FireNext(Timer::Domain family, ByteReader& in, exec::Operator& s
   const bool whole = TryRead(in, [&] {
     key = in.Sized();
     tag = in.Sized();
-    DecodeSequence(in, [&] { windows.push_back(ReadWindow(windowing_.fn.is_global(), in)); });
+    ReadWindows(windowing_.fn.is_global(), in, windows);
     cleared = in.Byte() != 0;
     if (cleared) return;
     std::tuple<Timestamp, Timestamp, Pane> rest;
