@@ -33,7 +33,8 @@ std::string Digest::Finish() {
   unsigned size = 0;
   EVP_DigestFinal_ex(state_->context.get(), bytes.data(), &size);
   std::string hex;
-  for (unsigned i = 0; i < size; ++i) hex += Formatted("{:02x}", bytes[i]);
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  for (unsigned i = 0; i < size; ++i) hex += {kDigits[bytes[i] / 16], kDigits[bytes[i] % 16]};
   return hex;
 }
 

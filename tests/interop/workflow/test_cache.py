@@ -1,7 +1,9 @@
 """A task runs again exactly when something that it depends on has changed."""
 
+import hashlib
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -110,6 +112,32 @@ def test_the_program_counts_however_it_is_started(work, command):
     assert work.ran() and not work.ran()
     work.program("tool", "echo two")
     assert work.ran() == {"a": f"program {work.bin / 'tool'} has changed"}
+
+
+def test_a_large_program_counts_though_it_is_read_while_its_first_task_runs(work):
+    def install(word):
+        work.program("tool", f"echo {word}; exit\n" + "#" * 20_000_000)
+        written = (work.bin / "tool").stat().st_ctime
+        wait_until(lambda: time.time() > written + 0.1)  # A file this new is read at once.
+
+    install("one")
+    work.flow({"a": {"component": shell("tool"), "for_each": [1, 2]}})
+    assert len(work.ran()) == 2
+    checksum = "sha256:" + hashlib.sha256((work.bin / "tool").read_bytes()).hexdigest()
+    assert work.tasks()["a[0]"]["key_parts"][f"program {work.bin / 'tool'}"] == checksum
+    assert not work.ran()
+    install("two")
+    assert len(work.ran()) == 2
+
+
+def test_code_that_changes_between_two_tasks_with_one_command_counts(work):
+    work.write("main.py", "")
+    work.write("helper.py", "")
+    same = {"component": shell("python3 -S main.py")}
+    edit = {"component": shell("echo 'imp''ort helper' >main.py"), "after": "a"}
+    work.flow({"a": same, "edit": edit, "b": same | {"after": "edit"}})
+    work.run()
+    assert "program helper.py" in work.tasks()["b"]["key_parts"]
 
 
 def test_a_python_script_counts_with_the_modules_that_it_imports(work):

@@ -121,7 +121,8 @@ void Store::Save(TaskRecord& task) {
     const Json rows = database_->Query(
         "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
         "ON CONFLICT DO UPDATE SET state = ?5, ended = ?7, attempts = ?8, note = ?9, "
-        "command = ?11, log = ?12, container = ?13, cache_key = ?15, watched = ?17 RETURNING id",
+        "command = ?11, log = ?12, container = ?13, cache_key = ?15, key_parts = ?16, "
+        "watched = ?17 RETURNING id",
         {id == 0 ? Json() : Json(id), task.run, task.path, task.node, task.state, task.started,
          task.state == "running" ? Json() : Json(SecondsNow()), task.attempts, OrNull(task.note),
          OrNull(task.image), task.command, OrNull(task.log), OrNull(task.container),
@@ -230,6 +231,10 @@ std::optional<std::string> Store::KnownChecksum(const std::string& path, const s
   const Json rows =
       database_->Query("SELECT checksum FROM files WHERE path = ? AND stamp = ?", {path, stamp});
   return rows.empty() ? std::nullopt : std::optional(Text(rows[0].front()));
+}
+
+bool Store::HasSeen(const std::string& path) {
+  return !database_->Query("SELECT 1 FROM files WHERE path = ?", {path}).empty();
 }
 
 void Store::RememberChecksum(const std::string& path, const std::string& stamp,

@@ -74,6 +74,7 @@ class Store {
   std::vector<std::string> TakeOrphans(const std::string& executor);
 
   std::optional<std::string> KnownChecksum(const std::string& path, const std::string& stamp);
+  bool HasSeen(const std::string& path);  // Whether it has a checksum under any stamp.
   void RememberChecksum(const std::string& path, const std::string& stamp,
                         const std::string& checksum);
 

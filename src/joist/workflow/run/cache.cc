@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <climits>
 #include <filesystem>
+#include <utility>
 
 #include "joist/base/format.h"
 #include "joist/storage/path.h"
-#include "joist/workflow/run/host_program.h"
 
 namespace joist::workflow {
 namespace {
@@ -62,7 +62,7 @@ Json Content(const Value& value) {
 }  // namespace
 
 CacheEntry::CacheEntry(const Task& task, const Placeholders& placeholders, TaskRecord& record,
-                       Store& store, Checksums& checksums)
+                       Store& store, Checksums& checksums, HostPrograms& programs)
     : record_(record), store_(store), checksums_(checksums) {
   const Container& container = *task.component->container;
   const bool on_host = record.image.empty();
@@ -85,7 +85,7 @@ CacheEntry::CacheEntry(const Task& task, const Placeholders& placeholders, TaskR
   }
   if (on_host) {
     CollectPaths(container.environment, on_host, mentioned_);
-    AddHostProgram(container, placeholders);
+    AddHostProgram(container, placeholders, programs);
   } else {
     parts["the image"] = record.image;
     std::set<std::string> paths;
@@ -95,19 +95,27 @@ CacheEntry::CacheEntry(const Task& task, const Placeholders& placeholders, TaskR
       if (path.rfind('/') != 0 && !path.contains("{{$")) mentioned_.insert(path);
     }
   }
-  if (unreadable_.empty()) record.cache_key = Sha256(JsonText(parts));
+  const auto is_ready = [](const auto& program) {
+    return program.second.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  };
+  if (std::ranges::all_of(programs_, is_ready)) SetKey();
 }
 
-void CacheEntry::AddHostProgram(const Container& container, const Placeholders& placeholders) {
+void CacheEntry::SetKey() {
+  for (const auto& [file, checksum] : std::exchange(programs_, {})) {
+    if (checksum.get() == kUnreadable) unreadable_ = file;
+    record_.key_parts["program " + file] = checksum.get();
+  }
+  if (unreadable_.empty()) record_.cache_key = Sha256(JsonText(record_.key_parts));
+}
+
+void CacheEntry::AddHostProgram(const Container& container, const Placeholders& placeholders,
+                                HostPrograms& programs) {
   std::vector<std::string> command = container.command;
   command.append_range(container.args);
   if (!command.empty()) command[0] = placeholders.Expand(command[0]);
-  const HostProgram program = InspectHostProgram(command, container.environment);
-  for (const std::string& file : program.code) {
-    const std::string checksum = checksums_.OfArtifact(file);
-    if (checksum == kUnreadable) unreadable_ = file;
-    record_.key_parts["program " + file] = checksum;
-  }
+  const HostProgram program = programs.Inspect(command, container.environment);
+  for (const std::string& file : program.code) programs_[file] = checksums_.OfProgram(file);
   for (const auto& [name, value] : program.variables) {
     record_.key_parts["variable " + name] = Sha256(value);
   }
@@ -162,6 +170,11 @@ std::optional<TaskRecord> CacheEntry::Find(const std::string& pipeline) {
     record_.note = unreadable_ + " cannot be read";
     return std::nullopt;
   }
+  if (!programs_.empty()) {
+    const bool is_first = store_.LastKeyParts(pipeline, record_.path).is_null();
+    record_.note = is_first ? "no earlier result" : "its program is new";
+    return std::nullopt;
+  }
   for (TaskRecord& result : store_.FindResults(record_)) {
     const std::string fault = Fault(result);
     if (fault.empty()) return std::move(result);
@@ -203,6 +216,7 @@ std::string CacheEntry::ToWatch(const std::string& path, const Sight& before,
 }
 
 void CacheEntry::AfterRun() {
+  if (!programs_.empty()) SetKey();
   std::set<std::string> written;
   for (const auto& [name, value] : record_.outputs) {
     CollectPaths(value->parameter, record_.image.empty(), written);

@@ -44,6 +44,17 @@ std::string SizeAndTime(const struct stat& status) {
   return Formatted("{} {} {}", status.st_size, Nanos(status.st_mtim), Nanos(status.st_ctim));
 }
 
+// Changes whenever the file's bytes do, once it is settled.
+std::string Stamp(const struct stat& status) {
+  return Formatted("{} {} {}", status.st_dev, status.st_ino, SizeAndTime(status));
+}
+
+// A write within the same tick of the file system's clock would leave the stamp as it is.
+double TickOf(const struct stat& status) { return status.st_ctim.tv_nsec == 0 ? 2 : kTickSeconds; }
+double SecondsUntilSettled(const struct stat& status) {
+  return Seconds(Nanos(status.st_ctim) - FileClock()) + TickOf(status);
+}
+
 // Sorted. None for what is no folder, or is closed to this user and so to the task.
 std::vector<std::string> PathsIn(const std::string& folder) {
   std::vector<std::string> paths;
@@ -162,21 +173,19 @@ std::string Checksums::Hash(const std::string& path, std::uint64_t size) {
 std::string Checksums::OfFile(const std::string& path, const struct stat& status) {
   const auto size = static_cast<std::uint64_t>(status.st_size);
   if (size < kWorthRemembering) return Hash(path, size);
-  const std::string stamp =
-      Formatted("{} {} {}", status.st_dev, status.st_ino, SizeAndTime(status));
-  if (const std::scoped_lock lock(mutex_); by_stamp_.contains(stamp)) return by_stamp_[stamp];
+  const std::string stamp = Stamp(status);
+  if (const std::scoped_lock lock(mutex_); known_.contains({path, stamp}))
+    return known_[{path, stamp}];
   std::optional<std::string> checksum = store_.KnownChecksum(path, stamp);
   if (!checksum) {
-    // A write within the same tick of the file system's clock would leave the stamp as it is.
-    const double tick = status.st_ctim.tv_nsec == 0 ? 2 : kTickSeconds;
-    const double wait = Seconds(Nanos(status.st_ctim) - FileClock()) + tick;
-    if (wait > 0 && (size < kWorthWaitingFor || wait > tick)) return Hash(path, size);
+    const double wait = SecondsUntilSettled(status);
+    if (wait > 0 && (size < kWorthWaitingFor || wait > TickOf(status))) return Hash(path, size);
     std::this_thread::sleep_for(std::chrono::duration<double>(wait));
     checksum = Hash(path, size);
     store_.RememberChecksum(path, stamp, *checksum);
   }
   const std::scoped_lock lock(mutex_);
-  return by_stamp_[stamp] = *checksum;
+  return known_[{path, stamp}] = *checksum;
 }
 
 std::string Checksums::OfStart(const std::string& path, std::uint64_t size) {
@@ -235,6 +244,25 @@ std::string Checksums::OfArtifact(const std::string& uri) {
     });
     return "folder:" + digest.Finish();
   });
+}
+
+std::shared_future<std::string> Checksums::OfProgram(const std::string& path) {
+  const auto read = [this, path] { return OfArtifact(path); };
+  const std::optional<struct stat> status = Status(path);
+  const std::string stamp = status && SecondsUntilSettled(*status) <= 0 ? Stamp(*status) : "";
+  std::unique_lock lock(mutex_);
+  if (const auto known = programs_.find({path, stamp}); known != programs_.end())
+    return known->second;
+  if (!stamp.empty() && std::cmp_greater_equal(status->st_size, kWorthWaitingFor) &&
+      !store_.HasSeen(path)) {
+    return programs_[{path, stamp}] = std::async(std::launch::async, read);
+  }
+  lock.unlock();
+  std::shared_future<std::string> checksum = std::async(std::launch::deferred, read);
+  checksum.wait();
+  lock.lock();
+  if (!stamp.empty()) programs_.try_emplace({path, stamp}, checksum);
+  return checksum;
 }
 
 std::string Checksums::OfMention(const std::string& text, std::optional<double> since) {

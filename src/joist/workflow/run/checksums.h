@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <functional>
+#include <future>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -32,6 +33,9 @@ class Checksums {
 
   // Of the bytes of a file, as sha256sum gives it, or of all names and bytes in a folder.
   std::string OfArtifact(const std::string& uri);
+  // The same for a program, which many tasks share. A large one that no earlier run has seen is
+  // read in the background, so that a task can start meanwhile. Any other is ready at once.
+  std::shared_future<std::string> OfProgram(const std::string& path);
   // Of what a piece of text may name. A file counts by its bytes. A folder, the matches of a glob
   // and the shards PATH-* count by names, sizes and times, because the task may read few of them.
   // With `since`, those leave out what has been written from then on while a task that was given
@@ -42,6 +46,7 @@ class Checksums {
 
  private:
   using Visit = std::function<void(const std::string& path, const struct stat& status)>;
+  using PathAndStamp = std::pair<std::string, std::string>;
   using LeavesOut = std::function<bool(std::int64_t changed_nanos)>;  // Empty for nothing.
 
   LeavesOut WrittenByTasks(const std::string& text, double since);
@@ -57,8 +62,10 @@ class Checksums {
   Store& store_;
   const StopRequested& stop_;
   std::mutex mutex_;
-  std::map<std::string, std::string> by_stamp_;
+  std::map<PathAndStamp, std::string> known_;
   std::set<std::string> failed_;  // Paths, and whole buckets.
+  // Last, so that those in the background end before what they use.
+  std::map<PathAndStamp, std::shared_future<std::string>> programs_;
 };
 
 // The path at which a task finds an artifact: /gcs/b/x for gs://b/x, as on Kubeflow.

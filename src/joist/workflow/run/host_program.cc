@@ -75,7 +75,8 @@ class Inspector {
       const bool is_script = i >= 2 && command[i - 1].starts_with('-') &&
                              command[i - 1].ends_with('c') && IsShell(command[i - 2]);
       // Such as the tool in `env tool` or `timeout 60 tool`.
-      if (i == 0 || (i < 4 && !argument.contains(' '))) AddProgram(argument);
+      if (i == 0 || (i < 4 && !argument.contains(' ') && !argument.starts_with('-')))
+        AddProgram(argument);
       if (i >= 1 && command[i - 1] == "-m") AddModule(argument);
       if (argument.contains(' ')) AddWord(argument, /*is_whole=*/true);
       ScanWords(argument, is_script, /*is_command=*/true);
@@ -230,9 +231,24 @@ class Inspector {
 
 }  // namespace
 
-HostProgram InspectHostProgram(const std::vector<std::string>& command,
-                               const std::map<std::string, std::string>& environment) {
-  return Inspector(environment).Inspect(command);
+HostProgram HostPrograms::Inspect(const std::vector<std::string>& command,
+                                  const Environment& environment) {
+  const auto times_of = [](const HostProgram& program) {
+    std::vector<std::filesystem::file_time_type> times;
+    times.reserve(program.code.size());
+    std::error_code ignored;
+    for (const std::string& file : program.code) {
+      times.push_back(std::filesystem::last_write_time(file, ignored));
+    }
+    return times;
+  };
+  const std::scoped_lock lock(mutex_);
+  Known& known = known_[{command, environment}];
+  if (known.times.empty() || known.times != times_of(known.program)) {
+    known.program = Inspector(environment).Inspect(command);
+    known.times = times_of(known.program);
+  }
+  return known.program;
 }
 
 }  // namespace joist::workflow

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
+#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
@@ -19,8 +21,23 @@ struct HostProgram {
   std::map<std::string, std::string> variables;
 };
 
-// `command` still has its placeholders, except in the program's name.
-HostProgram InspectHostProgram(const std::vector<std::string>& command,
-                               const std::map<std::string, std::string>& environment);
+// Inspects each command once, for all the tasks that share it, and again when any of its code has
+// changed. Thread-safe.
+class HostPrograms {
+ public:
+  using Environment = std::map<std::string, std::string>;
+
+  // `command` still has its placeholders, except in the program's name.
+  HostProgram Inspect(const std::vector<std::string>& command, const Environment& environment);
+
+ private:
+  struct Known {
+    HostProgram program;
+    std::vector<std::filesystem::file_time_type> times;  // Of its code.
+  };
+
+  std::mutex mutex_;
+  std::map<std::pair<std::vector<std::string>, Environment>, Known> known_;
+};
 
 }  // namespace joist::workflow

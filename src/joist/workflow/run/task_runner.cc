@@ -174,7 +174,7 @@ Outcome::State TaskRunner::RunContainer(const Task& task, const Retry& retry, Ta
       return Outcome::kUnknown;
     }
   }
-  CacheEntry entry(task, placeholders, record, store_, checksums_);
+  CacheEntry entry(task, placeholders, record, store_, checksums_, programs_);
   if (settings_.no_cache || !task.cache) {
     record.note = settings_.no_cache ? "--no-cache" : "its caching is off";
   } else if (std::optional<TaskRecord> result = entry.Find(run_.pipeline)) {

@@ -7,6 +7,7 @@
 #include "joist/workflow/lineage/store.h"
 #include "joist/workflow/run/checksums.h"
 #include "joist/workflow/run/executor.h"
+#include "joist/workflow/run/host_program.h"
 #include "joist/workflow/run/placeholders.h"
 
 namespace joist::workflow {
@@ -75,6 +76,7 @@ class TaskRunner {
   const Print& print_;
   const StopRequested& stop_;
   Checksums checksums_;
+  HostPrograms programs_;
   std::mutex mutex_;
   std::map<std::string, int> counts_;
   std::map<std::string, std::string> imports_;  // Checksums::OfMention, by URI.
