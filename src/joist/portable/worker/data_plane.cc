@@ -163,6 +163,13 @@ void DataPlane::Send(const std::string& endpoint, const std::string& instruction
   }
 }
 
+void DataPlane::Close() {
+  std::unique_lock lock(state_->mutex);
+  if (state_->connections.empty()) return;
+  for (const auto& [endpoint, connection] : state_->connections) connection.stream->EndWrites();
+  state_->changed.wait_for(lock, std::chrono::seconds(1), [&] { return !state_->failure.empty(); });
+}
+
 void DataPlane::Stop() {
   state_->Fail("the worker is stopping");
   const std::scoped_lock lock(state_->mutex);

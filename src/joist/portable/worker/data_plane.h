@@ -40,6 +40,9 @@ class DataPlane {
   void Send(const std::string& endpoint, const std::string& instruction, const Lane& lane,
             std::string_view bytes);
 
+  // With no bundle running: says that no more will come, and gives the runner a moment to end the
+  // stream. Beam Python prints a stack trace for one that is cancelled.
+  void Close();
   // Makes all calls fail, now and later.
   void Stop();
 

@@ -67,6 +67,7 @@ class Worker::Session {
           [](const auto& task) { return task.wait_for(0s) == std::future_status::ready; });
       tasks.push_back(std::async(std::launch::async, [this, request] { Answer(request); }));
     }
+    if (WorkerResources* idle = ResourcesIfIdle()) idle->data.Close();
     Stop();
     tasks.clear();
     Teardown();
@@ -93,6 +94,11 @@ class Worker::Session {
           Channel(addresses_.status, addresses_.id).Open(Method("BeamFnWorkerStatus/WorkerStatus"));
     }
     return true;
+  }
+
+  WorkerResources* ResourcesIfIdle() {
+    const std::scoped_lock lock(mutex_);
+    return running_.empty() ? resources_.get() : nullptr;
   }
 
   void Answer(const InstructionRequest& request) {
