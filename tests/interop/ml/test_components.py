@@ -146,6 +146,17 @@ ANNOTATIONS = {
 }
 
 
+@pytest.mark.parametrize("licence", [4.0, "4", ANNOTATIONS["licenses"][0]["name"]])
+def test_ingest_reads_coco_numbers_as_other_tools_write_them(tmp_path, licence):
+    image = ANNOTATIONS["images"][0] | {"id": "9", "license": licence}
+    caption = ANNOTATIONS["annotations"][0] | {"id": 70.0}
+    file = tmp_path / "coco.json"
+    file.write_text(json.dumps(ANNOTATIONS | {"images": [image], "annotations": [caption]}))
+    [row] = read_jsonl(component("ingest", tmp_path, "--source", file)[1])
+    assert (row["id"], row["image_id"]) == (70, 9)
+    assert row["image_license"] == ANNOTATIONS["licenses"][0]["name"]
+
+
 def test_ingest_joins_coco_annotations_and_manifests(tmp_path):
     (tmp_path / "coco.json").write_text(
         json.dumps(ANNOTATIONS, indent=1), "utf-8-sig", newline="\r\n"

@@ -1,8 +1,11 @@
 #include "joist/transforms/components/coco.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
 #include <simdjson.h>
+
+#include <cmath>
 
 #include "joist/base/error.h"
 #include "joist/base/format.h"
@@ -21,11 +24,27 @@ std::optional<std::string> FindText(Json object, std::string_view key) {
   return std::string(text);
 }
 
-template <typename T>
-T Need(Json object, std::string_view key) {
-  T value;
-  if (object[key].get(value) == simdjson::SUCCESS) return value;
-  throw Error(Formatted("it has no {} \"{}\"", std::integral<T> ? "integer" : "text", key));
+// Also one written as 7.0 or "7", as pandas and labelling tools do.
+std::optional<std::int64_t> FindInteger(Json object, std::string_view key) {
+  constexpr double kLargestExact = 9007199254740992.0;
+  std::int64_t whole = 0;
+  if (object[key].get(whole) == simdjson::SUCCESS) return whole;
+  if (double number = 0; object[key].get(number) == simdjson::SUCCESS) {
+    if (number != std::trunc(number) || std::abs(number) > kLargestExact) return std::nullopt;
+    return static_cast<std::int64_t>(number);
+  }
+  const std::optional<std::string> text = FindText(object, key);
+  return text && absl::SimpleAtoi(*text, &whole) ? std::optional(whole) : std::nullopt;
+}
+
+std::int64_t NeedInteger(Json object, std::string_view key) {
+  if (const std::optional<std::int64_t> whole = FindInteger(object, key)) return *whole;
+  throw Error(Formatted("it has no integer \"{}\"", key));
+}
+
+std::string_view NeedText(Json object, std::string_view key) {
+  if (std::string_view text; object[key].get(text) == simdjson::SUCCESS) return text;
+  throw Error(Formatted("it has no text \"{}\"", key));
 }
 
 // Calls `visit` for each item of a list, and says which one it failed on.
@@ -48,7 +67,7 @@ void ForEach(Json root, std::string_view key, const std::string& path,
 }
 
 std::string LocationOf(Json image, const std::string& images) {
-  if (!images.empty()) return storage::JoinPath(images, Need<std::string_view>(image, "file_name"));
+  if (!images.empty()) return storage::JoinPath(images, NeedText(image, "file_name"));
   for (const char* key : {"coco_url", "flickr_url"}) {
     if (auto url = FindText(image, key)) return *std::move(url);
   }
@@ -74,17 +93,18 @@ bool ReadCoco(const std::string& path, const std::string& images,
   absl::flat_hash_map<std::int64_t, std::string> licenses;
   if (root["licenses"].error() == simdjson::SUCCESS) {
     ForEach(root, "licenses", path, [&](Json license) {
-      licenses[Need<std::int64_t>(license, "id")] = Need<std::string_view>(license, "name");
+      licenses[NeedInteger(license, "id")] = NeedText(license, "name");
     });
   }
   absl::flat_hash_map<std::int64_t, CaptionRow> pictures;
   ForEach(root, "images", path, [&](Json image) {
-    CaptionRow row{.image_id = Need<std::int64_t>(image, "id"),
+    CaptionRow row{.image_id = NeedInteger(image, "id"),
                    .image_url = LocationOf(image, images),
                    .image_name = FindText(image, "file_name")};
-    if (std::int64_t id = 0;
-        image["license"].get(id) == simdjson::SUCCESS && licenses.contains(id)) {
-      row.image_license = licenses[id];
+    if (const auto license = FindInteger(image, "license"); !license) {
+      row.image_license = FindText(image, "license");  // Some files give its name here.
+    } else if (licenses.contains(*license)) {
+      row.image_license = licenses[*license];
     }
     if (!pictures.emplace(*row.image_id, row).second) throw Error("an earlier image has its id");
   });
@@ -92,11 +112,11 @@ bool ReadCoco(const std::string& path, const std::string& images,
     if (annotation["caption"].error() != simdjson::SUCCESS) {
       throw Error("it has no \"caption\"", {.help = "use COCO's captions_*.json files"});
     }
-    const auto picture = pictures.find(Need<std::int64_t>(annotation, "image_id"));
+    const auto picture = pictures.find(NeedInteger(annotation, "image_id"));
     if (picture == pictures.end()) throw Error("no image has its \"image_id\"");
     CaptionRow row = picture->second;
-    row.id = Need<std::int64_t>(annotation, "id");
-    row.caption = Need<std::string_view>(annotation, "caption");
+    row.id = NeedInteger(annotation, "id");
+    row.caption = NeedText(annotation, "caption");
     visit(row);
   });
   return true;
