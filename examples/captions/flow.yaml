@@ -42,6 +42,8 @@ tasks:
   preprocess:
     component: preprocess/component.yaml
     after: [validate]
+    cache: &wherever-it-runs
+      ignore: [beam_runner, gcp_project_id, region, dataflow_staging_root]
     inputs:
       ingested_dataset_path: ${{ tasks.ingest.ingested_dataset_path }}
       <<: &preprocessing
@@ -55,6 +57,7 @@ tasks:
   preprocess-held-out:
     component: preprocess/component.yaml
     after: [validate-held-out]
+    cache: *wherever-it-runs
     inputs:
       ingested_dataset_path: ${{ tasks.ingest-held-out.ingested_dataset_path }}
       <<: *preprocessing

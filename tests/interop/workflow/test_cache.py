@@ -84,6 +84,20 @@ def test_no_cache_and_a_task_that_opts_out(work, done):
     assert work.ran() == {"first": "its caching is off"}
 
 
+def test_an_input_that_opts_out_of_the_key(work):
+    arguments = [{"inputValue": "size"}, {"inputValue": "region"}]
+    task = {
+        "component": shell(":", *arguments, inputs={"size": "Integer", "region": "String"}),
+        "inputs": {name: ref(f"parameters.{name}") for name in ("size", "region")},
+    }
+    parameters = {"size": 1, "region": "here"}
+    work.flow({"a": task | {"cache": {"ignore": ["region"]}}}, parameters=parameters)
+    assert work.ran() and not work.ran("--param=region=there")
+    assert work.ran("--param=size=2") == {"a": "input size has changed"}
+    work.flow({"a": task | {"cache": {"ignore": ["regoin"]}}}, parameters=parameters)
+    assert 'did you mean "region"' in work.run(status=2).stderr
+
+
 def test_a_dry_run_says_what_would_run_and_why_and_runs_nothing(work, done):
     def plan(*flags):
         return work.run("--dry-run", *flags).stdout.splitlines()[1:]

@@ -134,6 +134,17 @@ const std::string& ReadPortName(const YamlNode& key) {
 
 std::shared_ptr<const Group> ReadGroup(const YamlNode& node, Library& library);
 
+void ReadCache(const YamlNode& node, Step& step) {
+  step.cache = node.is_map() || node.AsBool();
+  if (!node.is_map()) return;
+  node.AllowKeys({"ignore"});
+  for (const YamlNode& name : node.Get("ignore").ItemsOrSelf()) {
+    std::string& list = step.environment[kCacheIgnores];
+    list += (list.empty() ? "" : ",") +
+            FindPort(step.component->inputs, name.AsString(), "input", name);
+  }
+}
+
 void ReadComponentUse(const YamlNode& node, Library& library, Step& step) {
   const YamlNode& component = node.Get("component");
   step.component = component.is_map() ? library.ReadInline(component)
@@ -142,7 +153,7 @@ void ReadComponentUse(const YamlNode& node, Library& library, Step& step) {
     const std::string& name = key.AsString();
     if (name == "retries") step.retry = ReadRetry(value);
     if (name == "resources") step.resources = ReadResources(value);
-    if (name == "cache") step.cache = value.AsBool();
+    if (name == "cache") ReadCache(value, step);
     if (name == "env") {
       for (const auto& variable : value.entries()) {
         step.environment[variable.name()] = FixedText(variable.value);
@@ -248,7 +259,9 @@ Definition ReadFlow(const YamlNode& node, Library& library) {
   node.AllowKeys({"name", "description", "parameters", "tasks", "outputs", "on_exit"});
   Definition flow = {.node = node};
   if (const YamlNode* name = node.Find("name")) flow.name = name->AsString();
-  if (const YamlNode* text = node.Find("description")) flow.description = text->AsString();
+  if (const YamlNode* text = node.Find("description"); text != nullptr && !text->is_null()) {
+    flow.description = text->AsString();
+  }
   if (const YamlNode* parameters = node.Find("parameters")) {
     for (const auto& entry : parameters->entries()) {
       flow.inputs[ReadPortName(entry.key)] = ReadParameter(entry);

@@ -76,7 +76,12 @@ CacheEntry::CacheEntry(const Task& task, const Placeholders& placeholders, TaskR
   }
   if (!task.cache_key.empty()) parts["the cache key"] = Sha256(task.cache_key);
   for (const auto& [name, value] : container.environment) parts["variable " + name] = Sha256(value);
+  std::set<std::string> ignored;
+  if (container.environment.contains(kCacheIgnores)) {
+    ignored = absl::StrSplit(container.environment.at(kCacheIgnores), ',');
+  }
   for (const auto& [name, value] : record.inputs) {
+    if (ignored.contains(name)) continue;
     parts["input " + name] = Sha256(JsonText(Content(*value)));
     CollectPaths(value->parameter, on_host, mentioned_);
     for (const Artifact& artifact : value->artifacts) {

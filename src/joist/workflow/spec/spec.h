@@ -36,6 +36,10 @@ struct Container {
   std::string accelerators;
 };
 
+// A spec has no field for the inputs that make no difference to a task's result. So a container
+// lists them, between commas, in this variable.
+inline constexpr const char* kCacheIgnores = "JOIST_CACHE_IGNORES";
+
 struct Importer {
   std::string uri;
   Json metadata;
