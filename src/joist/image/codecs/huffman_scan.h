@@ -4,12 +4,10 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
 #include <optional>
 #include <string_view>
 
-// jpeglib.h needs <cstdio> before it.
-#include <jpeglib.h>
+#include "joist/image/codecs/jpeg_scan.h"
 
 namespace joist::image {
 
@@ -34,8 +32,6 @@ class HuffmanScan {
   bool handed_back() const { return handed_back_; }
 
  private:
-  using ReadMcu = boolean (*)(j_decompress_ptr, JBLOCKROW*);
-
   // What a code stands for.
   struct Symbol {
     std::uint8_t bits = 0;     // Of the code and the value after it. Zero when there is no code.
@@ -83,25 +79,18 @@ class HuffmanScan {
     JCOEF* last_dc = nullptr;
   };
 
-  // A place in the window.
-  struct Cursor {
-    void Refill();
-    int Take(Symbol symbol);
-
-    const std::uint8_t* next = nullptr;
-    std::uint64_t bits = 0;
-    unsigned count = 0;
-  };
-
   // A coefficient takes at most 31 bits, and the cursor looks eight bytes ahead.
   static constexpr std::ptrdiff_t kMostMcuBytes = D_MAX_BLOCKS_IN_MCU * DCTSIZE2 * 4 + 16;
   static constexpr std::ptrdiff_t kWindowBytes = 4 * kMostMcuBytes;
 
+  static int Take(BitCursor& cursor, Symbol symbol) {
+    return cursor.TakeValue(symbol.bits, symbol.mask);
+  }
   bool Read(JBLOCKROW* blocks);
-  static bool ReadBlock(const Coding& coding, Cursor& cursor, JCOEF* block);
+  static bool ReadBlock(const Coding& coding, BitCursor& cursor, JCOEF* block);
   bool Restart();
   void FillWindow();
-  std::ptrdiff_t UnreadBits() const { return 8 * (end_ - cursor_.next) + cursor_.count; }
+  std::ptrdiff_t UnreadBits() const { return cursor_.BitsBefore(end_); }
   boolean HandBack(JBLOCKROW* blocks);
 
   jpeg_decompress_struct& info_;
@@ -121,7 +110,7 @@ class HuffmanScan {
   // Scan data without its stuffed bytes. A damaged MCU may run on into the slack.
   std::array<std::uint8_t, kWindowBytes + kMostMcuBytes> window_{};
   std::uint8_t* end_ = window_.data();
-  Cursor cursor_{.next = end_};
+  BitCursor cursor_{.next = end_};
 };
 
 }  // namespace joist::image

@@ -15,6 +15,7 @@
 #include "joist/image/bytes.h"
 #include "joist/image/codecs/codecs.h"
 #include "joist/image/codecs/huffman_scan.h"
+#include "joist/image/codecs/progressive_scans.h"
 #include "joist/image/limits.h"
 #include "joist/image/rejected.h"
 
@@ -49,11 +50,12 @@ class JpegDecoder {
   JpegDecoder& operator=(const JpegDecoder&) = delete;
   ~JpegDecoder() { jpeg_destroy_decompress(&info_); }
 
-  // Stops at the last pixel: whatever follows it, or fails to, does not matter.
-  void Decode(Canvas& canvas) {
+  // Stops at the last pixel: whatever follows it, or fails to, does not matter. False, before the
+  // first pixel, if a progressive scan has a flaw. Another decoder is then to try `again`.
+  bool Decode(Canvas& canvas, bool again) {
     jpeg_read_header(&info_, TRUE);
     const Size size{static_cast<int>(info_.image_width), static_cast<int>(info_.image_height)};
-    canvas.Open({size, OutputLayout(), Orientation::FromExif(exif_), JoinProfile()});
+    if (!again) canvas.Open({size, OutputLayout(), Orientation::FromExif(exif_), JoinProfile()});
 
     info_.raw_data_out = info_.jpeg_color_space == JCS_YCbCr && canvas.takes_planes();
     info_.scale_num = 1;
@@ -64,7 +66,7 @@ class JpegDecoder {
     if (info_.buffered_image) lease_ = LeaseWholePicture(CoefficientBytes());
     // For a lossless file, this turns scaling and raw output off again.
     jpeg_start_decompress(&info_);
-    if (info_.buffered_image) ReadScans();
+    if (info_.buffered_image && !ReadScans(!again && ProgressiveScans::Suits(info_))) return false;
     const auto scan = HuffmanScan::Suits(info_) ? std::make_unique<HuffmanScan>(info_) : nullptr;
     if (info_.raw_data_out) {
       ReadPlanes(canvas);
@@ -73,6 +75,7 @@ class JpegDecoder {
     }
     // Arithmetic decoding reads zeros past the end of its data with no warning.
     if (info_.arith_code && past_end_) Fail();
+    return true;
   }
 
  private:
@@ -149,15 +152,18 @@ class JpegDecoder {
   }
 
   // Reads scans until every coefficient is whole. A file cut between two scans draws no warning.
-  void ReadScans() {
+  bool ReadScans(bool own_reader) {
     std::array<bool, MAX_COMPONENTS> seen{};
     const auto is_whole = [&](const jpeg_component_info& component) {
       const int index = component.component_index;
       if (!info_.progressive_mode) return seen[index];
       return std::ranges::count(info_.coef_bits[index], 0) == DCTSIZE2;
     };
-    while (true) {
-      const int event = jpeg_consume_input(&info_);
+    const auto own = own_reader ? std::make_unique<ProgressiveScans>(info_) : nullptr;
+    for (int event = JPEG_REACHED_SOS;;) {
+      if (own && event == JPEG_REACHED_SOS) own->Begin();
+      event = jpeg_consume_input(&info_);
+      if (event == JPEG_SUSPENDED) return false;
       if (event == JPEG_REACHED_EOI) RefuseBroken("JPEG", /*ends_early=*/true, {});
       if (info_.input_scan_number > kMaxScans) {
         RefuseBroken("JPEG", false, Formatted("it has over {} scans", kMaxScans));
@@ -169,6 +175,7 @@ class JpegDecoder {
       if (std::ranges::all_of(components(), is_whole)) break;
     }
     jpeg_start_output(&info_, info_.input_scan_number);
+    return true;
   }
 
   PlaneFormat FormatOf(const jpeg_component_info& component) const {
@@ -244,6 +251,9 @@ class JpegDecoder {
 
 bool IsJpeg(std::string_view bytes) { return bytes.starts_with("\xFF\xD8\xFF"); }
 
-void DecodeJpeg(std::string_view bytes, Canvas& canvas) { JpegDecoder(bytes).Decode(canvas); }
+void DecodeJpeg(std::string_view bytes, Canvas& canvas) {
+  const bool done = JpegDecoder(bytes).Decode(canvas, /*again=*/false);
+  if (!done) JpegDecoder(bytes).Decode(canvas, /*again=*/true);
+}
 
 }  // namespace joist::image
