@@ -148,6 +148,8 @@ class Inspector {
       if (result_.first_rows.size() < kFirstRows) {
         if (sample->image) sample->fields["image"] = DescribeImage(*sample->image);
         result_.first_rows.push_back(JsonText(sample->fields));
+      } else {
+        reader.SkipFields();
       }
       if (!sample->image) continue;
       ByteLease lease = undecoded_.Lease(sample->image->size() + kKiB);

@@ -112,6 +112,7 @@ void ShardReader::AddField(const Field& field, Value& value, StoredSample& sampl
       return;
     }
   }
+  if (skips_fields_) return;
   Json json = ToJson(field.type, value);
   if (format_ == "webdataset" && field.name == "json") {
     Json members = json.is_string() ? Json::parse(json.get<std::string>(), nullptr, false) : json;

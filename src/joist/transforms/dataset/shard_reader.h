@@ -29,6 +29,8 @@ class ShardReader {
 
   // The next sample, or what is wrong with it. Nullopt at the end.
   std::optional<OrRejection<StoredSample>> Next();
+  // Lets later samples come without their fields, which take most of the time.
+  void SkipFields() { skips_fields_ = format_ != "files"; }
 
  private:
   void ReadAhead();
@@ -40,6 +42,7 @@ class ShardReader {
   std::unique_ptr<formats::RowReader> rows_;
   Row row_;
   bool ended_ = false;
+  bool skips_fields_ = false;
   std::deque<OrRejection<StoredSample>> ahead_;
 };
 
