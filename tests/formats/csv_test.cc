@@ -132,6 +132,12 @@ TEST_F(CsvTest, WorkbookIsNamedAsSuch) {
               ThrowsMessage<UsageError>(HasSubstr("Excel workbook")));
 }
 
+TEST_F(CsvTest, APictureIsNotTakenForATable) {
+  const std::string start("\xFF\xD8\xFF\xE0\0\x10JFIF\0\t\n", 13);
+  EXPECT_THAT([&] { Read("a.jpg", start, Manifest()); },
+              ThrowsMessage<UsageError>(HasSubstr("is not a text file")));
+}
+
 TEST(CsvWriterTest, FormulasStayTextInSpreadsheetsWhenAsked) {
   const Schema schema({{"a", Text()}, {"n", {FieldType::kInt64}}});
   const auto make = [](storage::OutputStream& out, Schema of) {

@@ -120,7 +120,16 @@ inline void KeyTable::Look(std::span<const std::string_view> keys, std::uint32_t
     missed[misses] = i;
     misses += static_cast<std::size_t>(doubt != 0);
   }
-  for (const std::uint32_t i : std::span(missed).first(misses)) {
+  // A long key is likely that of its first slot, whose bytes are two more loads away.
+  const std::span doubtful = std::span(missed).first(misses);
+  for (const std::uint32_t i : doubtful) __builtin_prefetch(&ends_[numbers[i]]);
+  for (const std::uint32_t i : doubtful) {
+    if (keys[i].size() <= kInlineBytes) continue;
+    const std::size_t start = ends_[numbers[i]];
+    __builtin_prefetch(keys_.view().data() + start);
+    __builtin_prefetch(keys_.view().data() + std::min(start + keys[i].size() - 1, keys_.size()));
+  }
+  for (const std::uint32_t i : doubtful) {
     numbers[i] = settle(wanted[i], homes[i], keys[i]);
   }
 }

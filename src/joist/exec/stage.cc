@@ -5,15 +5,19 @@
 
 #include "joist/base/error.h"
 #include "joist/base/log.h"
+#include "joist/exec/forwarder.h"
 
 namespace joist::exec {
 namespace {
 
-class PassThrough final : public Operator {
+class PassThrough final : public Operator, public Forwarder {
  public:
   using Operator::Operator;
 
   void Receive(const Delivery& delivery) override { output(0).Forward(delivery); }
+  const Emitter* target() override {
+    return step().outputs[0]->schema == Schema() ? nullptr : &output(0);
+  }
 
  private:
   void Process(const Delivery&, std::size_t) override {}

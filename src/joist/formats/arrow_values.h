@@ -5,14 +5,15 @@
 #include <arrow/result.h>
 #include <arrow/type_fwd.h>
 
-#include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <string>
+#include <span>
 #include <utility>
 
 #include "joist/base/error.h"
 #include "joist/base/units.h"
+#include "joist/formats/datums.h"
+#include "joist/formats/text.h"
 #include "joist/model/row.h"
 
 namespace joist::formats {
@@ -39,16 +40,23 @@ T& As(Base& object) {
   return static_cast<T&>(object);
 }
 
+// Whether each of the strings that lie end to end between these offsets is UTF-8. One check of all
+// is several times as fast as one of each.
+template <typename Offset>
+bool AreUtf8(const char* data, std::span<const Offset> offsets) {
+  const Offset end = offsets.back();
+  bool cuts_character = false;
+  for (const Offset start : offsets) cuts_character |= start < end && (data[start] & 0xC0) == 0x80;
+  return !cuts_character && IsUtf8({data + offsets.front(), data + end});
+}
+
 // Throws Error for a type that rows cannot hold.
 FieldType FromArrow(const arrow::Field& field);
 std::shared_ptr<arrow::Field> ToArrow(const Field& field);
 
-// Overwrites `value` with one element. False when it holds a string that is not UTF-8.
-bool ExtractValue(const arrow::Array& array, std::int64_t index, const FieldType& type,
-                  Value& value);
-
-// Appends to a builder of the type that ToArrow gives, and returns about how many bytes that took.
-std::size_t AppendValue(const Value& value, const FieldType& type, const std::string& field,
-                        arrow::ArrayBuilder& builder);
+// Overwrites `out` with the elements from `first` on, as views into the array and the pool. One
+// that holds a string that is not UTF-8 becomes a Datum::kUndefined, and makes the result false.
+bool Extract(const arrow::Array& array, std::int64_t first, const FieldType& type,
+             std::span<Datum> out, DatumPool& pool);
 
 }  // namespace joist::formats

@@ -69,6 +69,20 @@ void RefuseOtherFields(std::span<const Field> fields, const Selection& selection
   }
 }
 
+// Whether a value of one type is one of the other too, as long as it holds no null.
+bool DiffersOnlyInNulls(const FieldType& from, const FieldType& to) {
+  return from.kind == to.kind && from.logical == to.logical && from.schema == to.schema &&
+         std::ranges::equal(from.children, to.children, DiffersOnlyInNulls);
+}
+
+bool HoldsNoNull(const Value& value, const FieldType& type) {
+  if (type.kind != FieldType::kArray || value.is_null()) {
+    return !value.is_null() && type.kind != FieldType::kMap;
+  }
+  return std::ranges::all_of(
+      value.AsList(), [&](const Value& item) { return HoldsNoNull(item, type.children[0]); });
+}
+
 class ProjectingReader final : public RowReader {
  public:
   ProjectingReader(std::unique_ptr<RowReader> reader, const Selection& selection, bool lossy)
@@ -78,18 +92,42 @@ class ProjectingReader final : public RowReader {
       const auto source = selection.sources[i];
       steps_.push_back({.source = source,
                         .shared = std::ranges::count(selection.sources, source) > 1,
-                        .converts = source && reader_->schema()[*source].type != schema()[i].type});
+                        .converts = source && reader_->schema()[*source].type != schema()[i].type,
+                        .alike = source && DiffersOnlyInNulls(reader_->schema()[*source].type,
+                                                              schema()[i].type)});
     }
+    in_place_ = steps_.size() == reader_->schema().size();
+    for (std::size_t i = 0; i < steps_.size(); ++i) in_place_ = in_place_ && steps_[i].source == i;
   }
 
   ReadStatus Next(Row& row) override {
-    const ReadStatus status = reader_->Next(whole_);
+    const ReadStatus status = reader_->Next(in_place_ ? row : whole_);
     if (status == ReadStatus::kRejected) return Rejected(reader_->rejection());
     if (status == ReadStatus::kEnd) return status;
     row.Reuse(schema());
     for (std::size_t i = 0; i < steps_.size(); ++i) {
+      if (in_place_ && Fits(steps_[i], schema()[i], row[i])) continue;
       if (auto taken = Take(steps_[i], schema()[i], row[i]); !taken) return Rejected(taken.error());
     }
+    return status;
+  }
+
+  bool UseColumns(const FieldMask& fields) override {
+    FieldMask sources(reader_->schema().size());
+    for (std::size_t i = 0; i < steps_.size(); ++i) {
+      if (!steps_[i].source || steps_[i].converts) return false;
+      if (fields[i]) sources[*steps_[i].source] = true;
+    }
+    return reader_->UseColumns(sources);
+  }
+
+  ReadStatus NextColumns(ColumnBatch& batch) override {
+    const ReadStatus status = reader_->NextColumns(batch);
+    if (status == ReadStatus::kRejected) return Rejected(reader_->rejection());
+    if (status == ReadStatus::kEnd) return status;
+    columns_.clear();
+    for (const Step& step : steps_) columns_.push_back(batch.columns[*step.source]);
+    batch.columns = columns_;
     return status;
   }
 
@@ -100,23 +138,30 @@ class ProjectingReader final : public RowReader {
     std::optional<std::size_t> source;
     bool shared = false;
     bool converts = false;
+    bool alike = false;
   };
+
+  static bool Fits(const Step& step, const Field& field, const Value& value) {
+    return !step.converts || (step.alike && HoldsNoNull(value, field.type));
+  }
 
   OrRejection<void> Take(const Step& step, const Field& field, Value& value) {
     if (!step.source) return SetAbsent(field, value);
     if (step.shared) {
       value = whole_[*step.source];
-    } else {
+    } else if (!in_place_) {
       std::swap(value, whole_[*step.source]);
     }
-    if (!step.converts) return {};
-    return Convert(value, whole_.schema()[*step.source].type, field, lossy_);
+    if (Fits(step, field, value)) return {};
+    return Convert(value, reader_->schema()[*step.source].type, field, lossy_);
   }
 
   std::unique_ptr<RowReader> reader_;
   bool lossy_;
   std::vector<Step> steps_;
+  bool in_place_ = false;  // Whether only types and names differ.
   Row whole_;
+  std::vector<const Datum*> columns_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -23,11 +24,11 @@ class JsonTemplate {
  public:
   // `tokens` are the line's values, as views into it, in order.
   void Learn(std::string_view line, const std::vector<std::string_view>& tokens) {
-    usable_ = true;
+    usable_ = std::ranges::none_of(tokens, [](auto token) { return token == "{" || token == "["; });
+    if (!usable_) return;
     pieces_.resize(tokens.size() + 1);
     const char* from = line.data();
     for (std::size_t i = 0; i < tokens.size(); ++i) {
-      usable_ = usable_ && tokens[i] != "{" && tokens[i] != "[";
       pieces_[i].Assign({from, tokens[i].data()});
       from = tokens[i].data() + tokens[i].size();
     }

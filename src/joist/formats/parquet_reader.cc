@@ -1,4 +1,3 @@
-#include <arrow/array.h>
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/memory_pool.h>
@@ -8,7 +7,7 @@
 #include <parquet/file_reader.h>
 
 #include <algorithm>
-#include <map>
+#include <bit>
 #include <set>
 #include <utility>
 #include <vector>
@@ -16,13 +15,15 @@
 #include "joist/base/format.h"
 #include "joist/formats/arrow_values.h"
 #include "joist/formats/columns.h"
+#include "joist/formats/datums.h"
 #include "joist/formats/parquet.h"
 #include "joist/formats/parquet_column.h"
 
 namespace joist::formats {
 namespace {
 
-constexpr std::int64_t kMaxBatchRows = 4096;
+// A table of many columns gets short batches.
+constexpr std::size_t kBatchValues = 64 * ColumnBatch::kCapacity;
 
 class ArrowInput final : public arrow::io::RandomAccessFile {
  public:
@@ -105,114 +106,95 @@ class ParquetReader final : public RowReader {
   }
 
   ReadStatus Next(Row& row) override {
-    if (const ReadStatus status = Fill(); status != ReadStatus::kRecord) return status;
-    const std::int64_t index = index_++;
-    line_ = ++rows_before_;
-    row.Reuse(schema());
-    const std::span<const Field> fields = schema().fields();
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      if (!ExtractValue(*arrays_[i], index, fields[i].type, row[i])) return NotUtf8(i);
+    if (columns_.size() != schema().size()) UseColumns(FieldMask(schema().size(), true));
+    if (index_ == count_) {
+      if (const ReadStatus status = NextBatch(); status != ReadStatus::kRecord) return status;
     }
+    const ColumnBatch::Position position = index_++;
+    line_ = rows_read_ - count_ + index_;
+    if (const auto field = FieldNotUtf8(position)) return NotUtf8(*field);
+    Assemble({columns_}, position, schema(), row);
     return ReadStatus::kRecord;
   }
 
   bool UseColumns(const FieldMask& fields) override {
-    leaves_.clear();
     columns_.resize(fields.size());
+    const std::size_t count = std::max<std::size_t>(std::ranges::count(fields, true), 1);
+    capacity_ =
+        std::clamp<std::size_t>(std::bit_floor(kBatchValues / count), 16, ColumnBatch::kCapacity);
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      if (!fields[i]) continue;
-      const parquet::arrow::SchemaField& field = file_->manifest().schema_fields[chosen_[i]];
-      View& view = views_.emplace_back(i, std::vector<Datum>(ColumnBatch::kCapacity));
-      columns_[i] = view.values.data();
-      if (field.is_leaf() &&
-          FlatColumn::CanRead(*metadata_->schema()->Column(field.column_index))) {
-        view.flat_leaf = field.column_index;
-      } else {
-        AddLeaves(field, 0, leaves_);
-      }
+      if (fields[i]) views_.emplace_back(i, std::vector<Datum>(capacity_));
     }
     return true;
   }
 
-  // A batch leaves out its bad rows, which the next calls reject one by one.
+  // A batch ends before a bad row, which the next call rejects.
   ReadStatus NextColumns(ColumnBatch& batch) override {
-    if (!faults_.empty()) {
-      const auto fault = faults_.extract(faults_.begin());
-      line_ = fault.key();
-      return NotUtf8(fault.mapped());
+    if (index_ == count_) {
+      if (const ReadStatus status = NextBatch(); status != ReadStatus::kRecord) return status;
     }
-    if (const ReadStatus status = Fill(); status != ReadStatus::kRecord) return status;
-    const std::size_t count = std::min<std::size_t>(batch_rows_ - index_, ColumnBatch::kCapacity);
-    try {
-      ReadViews(count);
-    } catch (const std::exception& error) {
-      return LoseRowGroup(error);
-    }
-    batch = {columns_, ColumnBatch::FirstRows(count)};
-    if (!faults_.empty()) {
-      good_rows_.assign(batch.rows.begin(), batch.rows.end());
-      std::erase_if(good_rows_, [&](auto row) { return faults_.contains(rows_before_ + row + 1); });
-      batch.rows = good_rows_;
-    }
-    index_ += static_cast<std::int64_t>(count);
-    line_ = rows_before_ += static_cast<std::int64_t>(count);
-    return ReadStatus::kRecord;
+    const ColumnBatch::Position first = index_++;
+    const auto field = FieldNotUtf8(first);
+    if (valid_) index_ = count_;
+    while (!field && index_ < count_ && !FieldNotUtf8(index_)) ++index_;
+    line_ = rows_read_ - count_ + index_;
+    batch = {columns_, ColumnBatch::FirstRows(index_).subspan(first)};
+    return field ? NotUtf8(*field) : ReadStatus::kRecord;
   }
 
   std::int64_t line() const override { return line_; }
 
  private:
-  // A column that NextColumns gives: a flat one, or else the next of the arrays.
+  // A field that is read. The values from `next` on have not been in a batch yet.
   struct View {
     std::size_t field;
     std::vector<Datum> values;
-    std::optional<int> flat_leaf;
-    std::unique_ptr<FlatColumn> flat;
-    std::vector<Value> storage;
+    std::unique_ptr<ParquetColumn> column;
+    ParquetColumn::Values read;
+    std::size_t next = 0;
   };
 
-  void ReadViews(std::size_t count) {
-    for (auto array = arrays_.begin(); View& view : views_) {
-      const std::span<Datum> values = std::span(view.values).first(count);
-      if (view.flat ? view.flat->Read(values) : Extract(**array++, view, values)) continue;
-      for (std::int64_t i = 0; i < std::ssize(values); ++i) {
-        if (values[i].kind == Datum::kUndefined) faults_.emplace(rows_before_ + i + 1, view.field);
+  ReadStatus NextBatch() {
+    index_ = count_ = 0;
+    try {
+      if (rows_read_ >= group_end_ && !NextRowGroup()) return ReadStatus::kEnd;
+      ReadViews();
+      return ReadStatus::kRecord;
+    } catch (const std::exception& error) {
+      input_->RethrowFailure();
+      line_ = std::exchange(rows_read_, group_end_) + 1;
+      return Rejected(kMalformed,
+                      Formatted("rows {} to {} are lost: {}", line_, group_end_, error.what()));
+    }
+  }
+
+  // A batch ends where a page of any column does, so that its strings can stay in their pages.
+  // All columns then read up to the same row, or their ends would stay apart.
+  void ReadViews() {
+    const auto wanted = std::min<std::size_t>(group_end_ - rows_read_,
+                                              capacity_ - (rows_read_ - group_start_) % capacity_);
+    std::size_t count = wanted;
+    valid_ = true;
+    for (View& view : views_) {
+      if (view.next == view.read.count) {
+        view.read = view.column->Read(std::span(view.values).first(wanted));
+        view.next = 0;
       }
+      count = std::min(count, view.read.count - view.next);
+      valid_ = valid_ && view.read.valid;
+      columns_[view.field] = &view.values[view.next];
     }
+    for (View& view : views_) view.next += count;
+    count_ = count;
+    rows_read_ += count_;
   }
 
-  // As FlatColumn::Read.
-  bool Extract(const arrow::Array& array, View& view, std::span<Datum> values) const {
-    const FieldType& type = schema()[view.field].type;
-    view.storage.resize(ColumnBatch::kCapacity);
-    bool all_valid = true;
-    for (std::int64_t i = 0; i < std::ssize(values); ++i) {
-      const bool valid = ExtractValue(array, index_ + i, type, view.storage[i]);
-      values[i] = valid ? Datum::Of(view.storage[i], type) : Datum{Datum::kUndefined};
-      all_valid = all_valid && valid;
+  std::optional<std::size_t> FieldNotUtf8(ColumnBatch::Position position) const {
+    if (valid_) return std::nullopt;
+    for (const View& view : views_) {
+      if (columns_[view.field][position].kind == Datum::kUndefined) return view.field;
     }
-    return all_valid;
-  }
-
-  // Gives kRecord once the batch has a row at `index_`.
-  ReadStatus Fill() {
-    while (index_ == batch_rows_) {
-      try {
-        if (!NextBatch()) return ReadStatus::kEnd;
-      } catch (const std::exception& error) {
-        return LoseRowGroup(error);
-      }
-    }
-    return ReadStatus::kRecord;
-  }
-
-  ReadStatus LoseRowGroup(const std::exception& error) {
-    input_->RethrowFailure();
-    faults_.clear();
-    index_ = batch_rows_;
-    line_ = std::exchange(rows_before_, group_end_) + 1;
-    return Rejected(kMalformed,
-                    Formatted("rows {} to {} are lost: {}", line_, group_end_, error.what()));
+    return std::nullopt;
   }
 
   ReadStatus NotUtf8(std::size_t field) {
@@ -230,54 +212,51 @@ class ParquetReader final : public RowReader {
     }
     std::vector<Field> fields;
     for (const std::size_t i : chosen) {
-      chosen_.push_back(i);
-      AddLeaves(all[i], 0, leaves_);
+      AddLeaves(all[i], 0, leaves_.emplace_back());
+      flat_.push_back(all[i].is_leaf() &&
+                      ParquetColumn::IsFlat(*metadata_->schema()->Column(all[i].column_index)));
       fields.push_back({names[i].name, FromArrow(*all[i].field)});
     }
     SetSchema(Schema(std::move(fields)));
-  }
-
-  bool NextBatch() {
-    index_ = batch_rows_ = 0;
-    arrays_.clear();
-    if (rows_before_ >= group_end_) return NextRowGroup();
-    if (leaves_.empty()) {
-      batch_rows_ = std::min(group_end_ - rows_before_, batch_size_);
-      return true;
-    }
-    const std::shared_ptr<arrow::RecordBatch> batch = Check(batches_->Next());
-    if (!batch) throw Error("the row group ends early");
-    Check(batch->Validate());
-    arrays_ = batch->columns();
-    batch_rows_ = batch->num_rows();
-    return true;
   }
 
   bool NextRowGroup() {
     while (next_group_ < metadata_->num_row_groups()) {
       const int index = next_group_++;
       const auto group = metadata_->RowGroup(index);
-      rows_before_ = group_end_;
-      group_end_ += group->num_rows();
-      if (group->num_rows() <= 0 || !InRange(*group)) {
-        rows_before_ = group_end_;
-        continue;
+      rows_read_ = group_start_ = group_end_;
+      group_end_ += std::max<std::int64_t>(group->num_rows(), 0);
+      if (group_end_ > group_start_ && InRange(*group)) {
+        OpenViews(index, *group);
+        return true;
       }
-      std::int64_t bytes = 0;
-      for (const int leaf : leaves_) bytes += group->ColumnChunk(leaf)->total_uncompressed_size();
-      const auto pages = file_->parquet_reader()->RowGroup(index);
-      for (View& view : views_) {
-        if (!view.flat_leaf) continue;
-        bytes += group->ColumnChunk(*view.flat_leaf)->total_uncompressed_size();
-        view.flat = FlatColumn::Open(*pages, *view.flat_leaf);
-      }
-      const std::int64_t row_bytes = std::max<std::int64_t>(1, bytes / group->num_rows());
-      batch_size_ = std::clamp<std::int64_t>(kArrowBatchBytes / row_bytes, 1, kMaxBatchRows);
-      file_->set_batch_size(batch_size_);
-      if (!leaves_.empty()) batches_ = Check(file_->GetRecordBatchReader({index}, leaves_));
-      return true;
+      rows_read_ = group_end_;
     }
     return false;
+  }
+
+  void OpenViews(int index, const parquet::RowGroupMetaData& group) {
+    std::int64_t arrow_bytes = 0;
+    for (const View& view : views_) {
+      if (flat_[view.field]) continue;
+      for (const int leaf : leaves_[view.field]) {
+        arrow_bytes += group.ColumnChunk(leaf)->total_uncompressed_size();
+      }
+    }
+    const std::int64_t row_bytes = std::max<std::int64_t>(1, arrow_bytes / group.num_rows());
+    const auto rows = std::clamp<std::size_t>(kArrowBatchBytes / row_bytes, 1, 4 * capacity_);
+    file_->set_batch_size(static_cast<std::int64_t>(std::bit_floor(rows)));
+
+    const auto pages = file_->parquet_reader()->RowGroup(index);
+    for (View& view : views_) {
+      const std::vector<int>& leaves = leaves_[view.field];
+      view.next = view.read.count;
+      view.column.reset();
+      view.column = flat_[view.field]
+                        ? ParquetColumn::OpenFlat(*pages, leaves[0], capacity_)
+                        : ParquetColumn::Open(Check(file_->GetRecordBatchReader({index}, leaves)),
+                                              schema()[view.field].type);
+    }
   }
 
   bool InRange(const parquet::RowGroupMetaData& group) const {
@@ -291,20 +270,22 @@ class ParquetReader final : public RowReader {
   ByteRange range_;
   std::unique_ptr<parquet::arrow::FileReader> file_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
-  std::vector<std::size_t> chosen_;  // The file's field for each of the schema's.
-  std::vector<int> leaves_;          // Those that Arrow reads.
-  std::vector<View> views_;
+  // For each field of the schema.
+  std::vector<std::vector<int>> leaves_;
+  std::vector<bool> flat_;
   std::vector<const Datum*> columns_;
-  std::map<std::int64_t, std::size_t> faults_;  // The field that is not UTF-8, by row.
-  std::vector<ColumnBatch::Position> good_rows_;
-  std::int64_t batch_size_ = 0;
+
+  std::vector<View> views_;
+  std::size_t capacity_ = ColumnBatch::kCapacity;
+  // The batch in `columns_`, whose rows from `index_` on are still to be given.
+  ColumnBatch::Position count_ = 0;
+  ColumnBatch::Position index_ = 0;
+  bool valid_ = true;
+
   int next_group_ = 0;
-  std::unique_ptr<arrow::RecordBatchReader> batches_;
-  arrow::ArrayVector arrays_;
-  std::int64_t index_ = 0;
-  std::int64_t batch_rows_ = 0;
-  std::int64_t rows_before_ = 0;  // In the file, before the next row.
+  std::int64_t group_start_ = 0;
   std::int64_t group_end_ = 0;
+  std::int64_t rows_read_ = 0;  // In the file, up to the end of the batch.
   std::int64_t line_ = 0;
 };
 

@@ -1,18 +1,20 @@
-#include <arrow/array/builder_base.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
-#include <arrow/table_builder.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/arrow/writer.h>
 #include <parquet/properties.h>
 
+#include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "joist/base/format.h"
+#include "joist/formats/arrow_append.h"
 #include "joist/formats/arrow_values.h"
+#include "joist/formats/column_writer.h"
 #include "joist/formats/convert.h"
 #include "joist/formats/parquet.h"
 
@@ -84,22 +86,25 @@ std::shared_ptr<parquet::WriterProperties> PropertiesFor(const arrow::Schema& sc
   return builder.build();
 }
 
-class ParquetWriter final : public RowWriter {
+class ParquetWriter final : public ColumnWriter {
  public:
   ParquetWriter(storage::OutputStream& out, Schema schema, const ParquetWriteOptions& options)
       : out_(std::make_shared<ArrowOutput>(out)),
         schema_(schema),
         row_group_bytes_(std::min(options.row_group_bytes, kMaxRecordBytes)) {
     arrow::FieldVector fields;
-    for (const Field& field : schema.fields()) fields.push_back(ToArrow(field));
+    for (const Field& field : schema.fields()) {
+      const auto type = fields.emplace_back(ToArrow(field))->type();
+      const std::size_t width = builders_.emplace_back(field, type).width();
+      fixed_bytes_ += width;
+      (width > 0 ? fixed_ : varying_).push_back(builders_.size() - 1);
+    }
     auto metadata = std::make_shared<arrow::KeyValueMetadata>();
     for (const auto& [key, value] : options.metadata) metadata->Append(key, value);
-    const auto arrow_schema = arrow::schema(std::move(fields), std::move(metadata));
-    builder_ = Check(arrow::RecordBatchBuilder::Make(arrow_schema, arrow::system_memory_pool(),
-                                                     /*initial_capacity=*/64));
+    arrow_schema_ = arrow::schema(std::move(fields), std::move(metadata));
     auto file = parquet::arrow::FileWriter::Open(
-        *arrow_schema, arrow::system_memory_pool(), out_,
-        PropertiesFor(*arrow_schema, options.codec),
+        *arrow_schema_, arrow::system_memory_pool(), out_,
+        PropertiesFor(*arrow_schema_, options.codec),
         parquet::ArrowWriterProperties::Builder().store_schema()->build());
     out_->Check(file.status());
     file_ = std::move(*file);
@@ -108,15 +113,29 @@ class ParquetWriter final : public RowWriter {
 
   void Write(const Row& row) override {
     CheckSchema(row, schema_);
-    const std::span<const Field> fields = schema_.fields();
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      batch_bytes_ += AppendValue(row[i], fields[i].type, fields[i].name,
-                                  *builder_->GetField(static_cast<int>(i)));
+    for (std::size_t i = 0; i < builders_.size(); ++i) {
+      bytes_ += builders_[i].Append(Datum::Of(row[i], schema_[i].type));
     }
-    if (group_bytes_ + batch_bytes_ >= row_group_bytes_) {
-      EndRowGroup();
-    } else if (batch_bytes_ >= kArrowBatchBytes) {
-      EndBatch();
+    CheckText();
+    EndRows(1);
+  }
+
+  // Fields whose size varies go row by row, since any of their values may fill a batch.
+  void WriteColumns(const ColumnBatch& batch) override {
+    for (std::span rows = batch.rows; !rows.empty();) {
+      const std::size_t full = std::min(row_group_bytes_, batch_full_);
+      std::size_t count = 0;
+      std::size_t bytes = bytes_;
+      do {
+        for (const std::size_t i : varying_)
+          bytes += builders_[i].Append(batch.columns[i][rows[count]]);
+        bytes += fixed_bytes_;
+      } while (++count < rows.size() && bytes < full);
+      for (const std::size_t i : fixed_) builders_[i].Append(batch.columns[i], rows.first(count));
+      bytes_ = bytes;
+      rows = rows.subspan(count);
+      CheckText();
+      EndRows(count);
     }
   }
 
@@ -126,28 +145,51 @@ class ParquetWriter final : public RowWriter {
   }
 
  private:
-  void EndBatch() {
-    if (batch_bytes_ > 0) batches_.push_back(Check(builder_->Flush()));
-    group_bytes_ += std::exchange(batch_bytes_, 0);
+  void CheckText() {
+    for (const std::size_t i : varying_) builders_[i].CheckText();
+  }
+
+  void EndRows(std::size_t count) {
+    rows_ += static_cast<std::int64_t>(count);
+    if (bytes_ >= row_group_bytes_) return EndRowGroup();
+    if (bytes_ < batch_full_) return;
+    batch_starts_.push_back(rows_);
+    batch_full_ = bytes_ + kArrowBatchBytes;
   }
 
   void EndRowGroup() {
-    EndBatch();
-    if (batches_.empty()) return;
-    const auto table = Check(arrow::Table::FromRecordBatches(batches_));
-    out_->Check(file_->WriteTable(*table, table->num_rows()));
-    batches_.clear();
-    group_bytes_ = 0;
+    if (bytes_ == 0) return;
+    arrow::ArrayDataVector columns;
+    for (ArrowBuilder& builder : builders_) columns.push_back(builder.Lend());
+    const auto all = arrow::RecordBatch::Make(arrow_schema_, rows_, std::move(columns));
+    arrow::RecordBatchVector batches;
+    if (batch_starts_.back() < rows_) batch_starts_.push_back(rows_);
+    for (std::size_t i = 1; i < batch_starts_.size(); ++i) {
+      batches.push_back(all->Slice(batch_starts_[i - 1], batch_starts_[i] - batch_starts_[i - 1]));
+    }
+    out_->Check(file_->WriteTable(*Check(arrow::Table::FromRecordBatches(batches)), rows_));
+    for (ArrowBuilder& builder : builders_) builder.Clear();
+    rows_ = 0;
+    bytes_ = 0;
+    batch_starts_.resize(1);
+    batch_full_ = kArrowBatchBytes;
   }
 
   std::shared_ptr<ArrowOutput> out_;
   Schema schema_;
   std::size_t row_group_bytes_;
-  std::unique_ptr<arrow::RecordBatchBuilder> builder_;
+  std::vector<ArrowBuilder> builders_;
+  std::vector<std::size_t> fixed_;  // The fields whose values have one size, and the others.
+  std::vector<std::size_t> varying_;
+  std::size_t fixed_bytes_ = 0;
+  std::shared_ptr<arrow::Schema> arrow_schema_;
   std::unique_ptr<parquet::arrow::FileWriter> file_;
-  arrow::RecordBatchVector batches_;
-  std::size_t batch_bytes_ = 0;
-  std::size_t group_bytes_ = 0;
+
+  // The open row group.
+  std::int64_t rows_ = 0;
+  std::size_t bytes_ = 0;
+  std::vector<std::int64_t> batch_starts_ = {0};
+  std::size_t batch_full_ = kArrowBatchBytes;
 };
 
 }  // namespace

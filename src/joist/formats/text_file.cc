@@ -98,6 +98,11 @@ void RefuseUnlessText(const std::string& path, std::string_view head) {
     throw UsageError(Formatted("{} is {}", path, what),
                      {.help = "a text table must be plain, gzip or zstd"});
   }
+  // Pictures and most other binary files have one so early. A later one spoils only its line.
+  if (head.substr(0, 16).contains('\0')) {
+    throw UsageError(Formatted("{} is not a text file", path),
+                     {.help = "a table is JSON Lines, CSV, TSV, a list of URLs, Parquet or Avro"});
+  }
 }
 
 bool MostLinesEndInLoneCr(std::string_view head) {

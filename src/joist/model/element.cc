@@ -12,17 +12,24 @@ namespace {
 
 constexpr std::size_t kLongestDescription = 300;
 
-std::size_t ValueBytes(const Value& value) {
+std::size_t NestedBytes(const Value::Variant& held);
+
+inline std::size_t ValueBytes(const Value& value) {
   const Value::Variant& held = value.variant();
-  std::size_t bytes = sizeof value;
-  if (const auto* text = std::get_if<std::string>(&held)) {
-    bytes += text->size();
-  } else if (const auto* list = std::get_if<Value::List>(&held)) {
+  if (const auto* text = std::get_if<std::string>(&held)) return sizeof value + text->size();
+  const bool nested = std::holds_alternative<Value::List>(held) ||
+                      std::holds_alternative<Value::Map>(held) || std::holds_alternative<Row>(held);
+  return sizeof value + (nested ? NestedBytes(held) : 0);
+}
+
+[[gnu::noinline]] std::size_t NestedBytes(const Value::Variant& held) {
+  std::size_t bytes = 0;
+  if (const auto* list = std::get_if<Value::List>(&held)) {
     for (const Value& item : *list) bytes += ValueBytes(item);
   } else if (const auto* map = std::get_if<Value::Map>(&held)) {
     for (const auto& [key, item] : *map) bytes += ValueBytes(key) + ValueBytes(item);
-  } else if (const auto* row = std::get_if<Row>(&held)) {
-    bytes += HeapBytes(*row);
+  } else {
+    bytes = HeapBytes(std::get<Row>(held));
   }
   return bytes;
 }

@@ -13,6 +13,7 @@ from harness import ROOT
 from PIL import Image
 from scipy.stats import ks_2samp
 from sklearn import metrics, preprocessing
+from sklearn.feature_extraction.text import CountVectorizer
 
 STORED = ROOT / "tests/stored/ml/1"
 
@@ -63,6 +64,44 @@ def test_write_mode_agrees_with_scikit_learn_and_read_mode_with_write_mode(tmp_p
     vocabulary = [word for _, word in sorted(((n, w) for w, n in counts), reverse=True)][:300]
     assert (tmp_path / "saved/vocabulary_word.txt").read_text().split() == vocabulary
     assert got["word"].to_pylist() == pd.Index(vocabulary).get_indexer(data.word).tolist()
+
+
+def test_operations_on_lists_agree_with_scikit_learn(tmp_path):
+    data = frame(3000).fillna(1.0)
+    texts = [f"{a}, {b} {a}" for a, b in zip(data.word, data.word[::-1], strict=True)]
+    pairs = data[["price", "stars"]].to_numpy()
+    operations = [
+        operation("ScaleToZScore", "each", elementwise=True),
+        operation("ScaleTo01", "all"),
+        operation("Bucketize", "bands", num_buckets=4),
+        operation(
+            "ComputeAndApplyVocabulary",
+            "text",
+            split_string_by_delimiter=", ",
+            frequency_threshold=7,
+        ),
+    ]
+    columns = {"each": pairs.tolist(), "all": pairs.tolist(), "bands": pairs[:, 0], "text": texts}
+    write = step("MLTransform", write_artifact_location="saved", transforms=operations)
+
+    got = run_chain(tmp_path, columns, write).table().sort_by("key").to_pydict()
+
+    np.testing.assert_allclose(got["each"], preprocessing.scale(pairs), 1e-6, 1e-9)
+    np.testing.assert_allclose(
+        np.ravel(got["all"]), preprocessing.minmax_scale(pairs.ravel()), 1e-6
+    )
+    bands = preprocessing.KBinsDiscretizer(
+        4, encode="ordinal", quantile_method="averaged_inverted_cdf"
+    )
+    assert got["bands"] == bands.fit_transform(pairs[:, :1]).tolist()
+    counter = CountVectorizer(token_pattern="[^, ]+")
+    counts = zip(
+        counter.fit_transform(texts).sum(0).A1, counter.get_feature_names_out(), strict=True
+    )
+    kept = [word for count, word in sorted(counts, reverse=True) if count >= 7]
+    ids = {word: id for id, word in enumerate(kept)}
+    tokens = map(counter.build_analyzer(), texts)
+    assert got["text"] == [[ids.get(word, -1) for word in words] for words in tokens]
 
 
 def test_tokens_of_every_length_reach_the_vocabulary_whole(tmp_path):

@@ -34,6 +34,35 @@ TEST_F(RowsTest, ANullKeyIsNoOtherKey) {
   joist::Run(p_);
 }
 
+TEST_F(RowsTest, AJoinKeepsTheSessionsOfEachKeyApart) {
+  const auto sessions = [&](std::vector<Row> rows) {
+    const auto at = [](const Row& row) { return Timestamp{row[1].AsInt()}; };
+    return (p_ | Create(rows) | WithTimestamps(at)).WithSchema(schema_) |
+           WindowInto(Sessions(Millis(10)));
+  };
+  // The rows of "b" would bridge the gap between those of "a".
+  const RowCollections inputs = {
+      {"left", sessions({Sale("a", 1), Sale("a", 25), Sale("b", 9), Sale({}, 2)})},
+      {"right", sessions({Sale("a", 3), Sale("b", 17), Sale({}, 2)})}};
+  const Row config = MakeConfig(
+      {{"equalities", "user"}, {"type", "left"}, {"fields", "{left: [user], right: [price]}"}});
+  const auto joined = registry_.Apply(p_, "Join", config, inputs).at("output");
+  const auto row = [&](Value user, Value price) {
+    return Row(joined.schema(), {std::move(user), std::move(price)});
+  };
+  AssertThat(joined).ContainsInAnyOrder({row("a", 3), row("a", {}), row("b", 17), row({}, {})});
+  joist::Run(p_);
+}
+
+TEST_F(RowsTest, ATimestampFieldMayCountSeconds) {
+  const Schema schema({{"at", {.kind = FieldType::kInt64, .logical = "timestamp-seconds"}}});
+  auto rows =
+      Apply("AssignTimestamps", MakeConfig({{"timestamp", "at"}}), p_ | Create({Row(schema, {7})}));
+  rows = Apply("ExtractWindowingInfo", MakeConfig({{"fields", "[timestamp]"}}), rows);
+  AssertThat(rows).ContainsInAnyOrder({Row(rows.schema(), {7, 7000})});
+  joist::Run(p_);
+}
+
 TEST_F(RowsTest, FusedStepsKeepTheWindowsAndPanesOfAStream) {
   const auto sales = TestStream<Row>()
                          .Add(Timestamp{1}, Sale("a", 5))

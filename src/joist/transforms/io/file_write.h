@@ -33,6 +33,16 @@ struct WriteBundleFn {
 };
 
 template <typename T>
+PCollection<WrittenShard> WriteBundles(const PCollection<T>& input,
+                                       const std::shared_ptr<const Sink>& sink) {
+  return ApplyDoFn(input, WriteBundleFn<T>{sink});
+}
+
+// Rows may also come as columns.
+PCollection<WrittenShard> WriteBundles(const PCollection<Row>& input,
+                                       const std::shared_ptr<const Sink>& sink);
+
+template <typename T>
 struct AssignShardFn {
   void Process(const T& element, Output<KV<std::int64_t, Owned<T>>>& out) {
     out.Slot().key = next++ % count;
@@ -67,7 +77,7 @@ PCollection<std::string> ExpandWrite(const PCollection<T>& input, const std::str
   const auto sink = Sink::Make(input.pipeline(), prefix, options, format, input.schema());
   const std::int64_t count = std::max<std::int64_t>(options.num_shards, 1);
   if (options.num_shards == 0 && input.bounded() && input.windowing().fn.is_global()) {
-    return Finalize(ApplyDoFn(input, WriteBundleFn<T>{sink}), sink, count);
+    return Finalize(WriteBundles(input, sink), sink, count);
   }
   const auto keyed = input | ParDo(AssignShardFn<T>{count}).Named("AssignShards");
   const auto groups = keyed.WithSchema(input.collection()->schema) | GroupByKey();

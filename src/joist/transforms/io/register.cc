@@ -35,8 +35,12 @@ PCollection<Row> AsRows(const PCollection<Row>& input) { return input; }
 
 PCollection<Row> AsRows(const PCollection<std::string>& input, const std::string& field = "line") {
   const Schema schema({{field, kString}});
-  const auto wrap = [schema](const std::string& text) { return Row(schema, {text}); };
-  return (input | Map(wrap)).WithSchema(schema);
+  const auto wrap = [schema](const std::string& text, Output<Row>& out) {
+    out.Slot().Reuse(schema);
+    formats::Overwrite(out.Slot()[0].Mutable<std::string>(), text);
+    out.Commit();
+  };
+  return (input | ParDo(wrap).Named("Map")).WithSchema(schema);
 }
 
 char ByteOf(const Row& config, const char* setting) {
@@ -213,14 +217,14 @@ PCollection<std::string> WriteTfRecords(const PCollection<Row>& rows, const std:
 }
 
 // As Python's str() gives it, except that bytes stay as they are.
-std::string OnlyField(const Row& row) {
+void OnlyField(const Row& row, Output<std::string>& out) {
   RequireOneField(row.schema());
   const FieldType& type = row.schema()[0].type;
   const Datum value = Datum::Of(row[0], type);
-  if (value.is_text()) return row[0].AsString();
+  if (value.is_text()) return out(row[0].AsString());
   try {
     expr::Arena arena;
-    return expr::Str(expr::Expand(value, type, arena));
+    out(expr::Str(expr::Expand(value, type, arena)));
   } catch (const expr::Fault& fault) {
     throw Error(fault.message);
   }
@@ -257,7 +261,10 @@ void AddSinks(Registry& registry) {
   registry.Add(Sink("WriteToText", "Writes the only field of each row as a line.", {},
                     [](const auto& rows, const auto& path, const auto& shards, const Row&) {
                       RequireOneField(rows.schema());
-                      return rows | Map(OnlyField) | WriteText(path, shards);
+                      return rows | ParDo([](const Row& row, Output<std::string>& out) {
+                                      OnlyField(row, out);
+                                    }).Named("Map") |
+                             WriteText(path, shards);
                     }));
   registry.Add(Sink("WriteToJson", "Writes JSON Lines.", {}, Plainly(WriteJsonLines)));
   registry.Add(
@@ -269,14 +276,14 @@ void AddSinks(Registry& registry) {
                                     {.delimiter = ByteOf(config, "delimiter"),
                                      .for_spreadsheets = config["for_spreadsheets"].AsBool()});
            }));
-  registry.Add(Sink("WriteToAvro", "Writes Avro containers.",
-                    {{"codec", kString, "null, deflate, snappy or zstandard.", "deflate"},
-                     {"schema", kString, "The Avro schema as JSON; if empty, it is derived.", ""}},
-                    [](const auto& rows, const auto& path, const auto& shards, const Row& config) {
-                      return rows |
-                             WriteAvro(path, shards,
-                                       {config["codec"].AsString(), config["schema"].AsString()});
-                    }));
+  registry.Add(Sink(
+      "WriteToAvro", "Writes Avro containers.",
+      {{"codec", kString, "\"null\" (in quotes), deflate, snappy or zstandard.", "deflate"},
+       {"schema", kString, "The Avro schema as JSON; if empty, it is derived.", ""}},
+      [](const auto& rows, const auto& path, const auto& shards, const Row& config) {
+        return rows |
+               WriteAvro(path, shards, {config["codec"].AsString(), config["schema"].AsString()});
+      }));
   registry.Add(Sink("WriteToParquet", "Writes Parquet.",
                     {{"codec", kString, "none, snappy, gzip or zstd.", "snappy"}},
                     [](const auto& rows, const auto& path, const auto& shards, const Row& config) {

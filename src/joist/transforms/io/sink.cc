@@ -6,7 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "joist/formats/column_writer.h"
 #include "joist/formats/compression.h"
+#include "joist/formats/datums.h"
 #include "joist/storage/parallel.h"
 #include "joist/storage/path.h"
 #include "joist/storage/unique_name.h"
@@ -166,6 +168,17 @@ void ShardFile::Write(std::string_view line) {
 void ShardFile::Write(const Row& row) {
   if (!rows_) rows_ = sink_.format.open(*out_, row.schema());
   rows_->Write(row);
+}
+
+void ShardFile::Write(const ColumnBatch& batch) {
+  if (!rows_) rows_ = sink_.format.open(*out_, sink_.schema);
+  if (auto* columns = dynamic_cast<formats::ColumnWriter*>(rows_.get())) {
+    return columns->WriteColumns(batch);
+  }
+  for (const ColumnBatch::Position position : batch.rows) {
+    formats::Assemble(batch, position, sink_.schema, scratch_);
+    rows_->Write(scratch_);
+  }
 }
 
 std::string ShardFile::Finish() {

@@ -16,6 +16,8 @@
 
 namespace joist {
 
+struct ColumnBatch;
+
 struct ShardOptions {
   // Ends each name. Text and archives are compressed when it ends in ".gz" or ".zst".
   std::string suffix;
@@ -63,6 +65,8 @@ class ShardFile {
 
   void Write(std::string_view line);
   void Write(const Row& row);
+  // Of the sink's schema.
+  void Write(const ColumnBatch& batch);
   template <HasSchema T>
   void Write(const T& value) {
     ToRow(value, scratch_);

@@ -5,25 +5,17 @@
 
 #include "joist/formats/convert.h"
 #include "joist/model/settings.h"
-#include "joist/transforms/core/combiners.h"
 #include "joist/transforms/ml/document.h"
 #include "joist/transforms/ml/setting_place.h"
 #include "joist/transforms/ml/validation/verdict.h"
-#include "joist/transforms/ml/values.h"
 #include "joist/transforms/ml/whole_input.h"
+#include "joist/transforms/rows/count_by.h"
 
 namespace joist {
 namespace {
 
 constexpr ml::DocumentKind kMetrics{"joist.model_metrics", 1};
 constexpr std::size_t kMostClasses = 1'000'000;
-
-// A class is known by its text.
-struct Outcome {
-  std::optional<std::string> label;
-  std::optional<std::string> prediction;
-};
-JOIST_SCHEMA(Outcome, label, prediction);
 
 // Null for no scores but NaN. Of equal ones the first is the best.
 Value BestIndex(const Value::List& scores) {
@@ -35,15 +27,27 @@ Value BestIndex(const Value::List& scores) {
   return best ? Value(*best) : Value();
 }
 
-std::optional<std::string> ClassOf(const Value& value) {
-  if (value.is_null()) return std::nullopt;
-  if (ml::IsList(value)) {
-    if (value.AsList().size() == 1) {
+// Rows of a label, and of the index of the best score.
+PCollection<Row> WithBestIndex(const PCollection<Row>& rows, std::size_t label,
+                               std::size_t scores) {
+  const Schema schema(
+      {{"label", rows.schema()[label].type}, {"best", FieldType{FieldType::kInt64}.Nullable()}});
+  const auto choose = [=](const Row& row, Output<Row>& out) {
+    if (!row[scores].is_null() && row[scores].AsList().size() == 1) {
       throw UsageError("a list of one score would always predict the class 0",
                        {.help = "compare it with a threshold first, as with MapToFields"});
     }
-    return ClassOf(BestIndex(value.AsList()));
-  }
+    out.Slot().Reuse(schema);
+    out.Slot()[0] = row[label];
+    out.Slot()[1] = row[scores].is_null() ? Value() : BestIndex(row[scores].AsList());
+    out.Commit();
+  };
+  return (rows | ParDo(choose).Named("Choose")).WithSchema(schema);
+}
+
+// A class is known by its text.
+std::optional<std::string> ClassOf(const Value& value) {
+  if (value.is_null()) return std::nullopt;
   if (const auto* text = std::get_if<std::string>(&value.variant())) return *text;
   if (const auto* flag = std::get_if<bool>(&value.variant())) return *flag ? "true" : "false";
   return std::to_string(value.AsInt());
@@ -70,7 +74,8 @@ double Ratio(std::int64_t part, std::int64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-ModelMetrics Measure(const Iterable<KV<Outcome, std::int64_t>>& outcomes, bool numbered) {
+// Each of the outcomes is a label, a prediction and their count.
+ModelMetrics Measure(const Iterable<Row>& outcomes, bool numbered) {
   struct Tally {
     ClassMetrics metrics;
     std::int64_t mistakes = 0;  // For `mistaken_for`.
@@ -82,19 +87,22 @@ ModelMetrics Measure(const Iterable<KV<Outcome, std::int64_t>>& outcomes, bool n
   };
   ModelMetrics all;
   std::int64_t correct = 0;
-  for (const auto& [outcome, count] : outcomes) {
-    (outcome.label ? all.rows : all.unlabelled) += count;
-    if (!outcome.label) continue;
-    auto& [truth, mistakes] = tally_of(*outcome.label);
+  for (const Row& outcome : outcomes) {
+    const std::optional<std::string> label = ClassOf(outcome[0]);
+    const std::optional<std::string> prediction = ClassOf(outcome[1]);
+    const std::int64_t count = outcome[2].AsInt();
+    (label ? all.rows : all.unlabelled) += count;
+    if (!label) continue;
+    auto& [truth, mistakes] = tally_of(*label);
     truth.support += count;
-    if (!outcome.prediction) continue;
-    tally_of(*outcome.prediction).metrics.predicted += count;
-    if (outcome.prediction == outcome.label) {
+    if (!prediction) continue;
+    tally_of(*prediction).metrics.predicted += count;
+    if (prediction == label) {
       truth.correct += count;
       correct += count;
-    } else if (count > mistakes || (count == mistakes && outcome.prediction < truth.mistaken_for)) {
+    } else if (count > mistakes || (count == mistakes && prediction < truth.mistaken_for)) {
       mistakes = count;
-      truth.mistaken_for = outcome.prediction;
+      truth.mistaken_for = prediction;
     }
   }
   all.accuracy = Ratio(correct, all.rows);
@@ -146,11 +154,8 @@ RowCollections Expand(Pipeline& /*pipeline*/, const Row& config, const RowCollec
       {"prediction_field"}, [&] { return schema.IndexOf(settings.prediction_field); });
   CheckTypes(schema[label], schema[prediction]);
 
-  const auto outcome_of = [label, prediction](const Row& row) {
-    return Outcome{ClassOf(row[label]), ClassOf(row[prediction])};
-  };
   const auto check = [settings, numbered = formats::IsInteger(schema[label].type.kind)](
-                         const Iterable<KV<Outcome, std::int64_t>>& outcomes, Output<Row>& out) {
+                         const Iterable<Row>& outcomes, Output<Row>& out) {
     ModelMetrics metrics = Measure(outcomes, numbered);
     Judge(settings, metrics);
     if (!settings.metrics_path.empty()) {
@@ -159,8 +164,10 @@ RowCollections Expand(Pipeline& /*pipeline*/, const Row& config, const RowCollec
     ml::Enforce("the model", metrics.problems, settings.fail, settings.metrics_path);
     out(ToRow(metrics));
   };
-  const auto counts =
-      ml::AllAtOnce(rows, "ValidateModel") | Map(outcome_of).Named("Compare") | CountPerElement();
+  const PCollection<Row> all = ml::AllAtOnce(rows, "ValidateModel");
+  const auto counts = schema[prediction].type.kind == FieldType::kArray
+                          ? rows::CountBy(WithBestIndex(all, label, prediction), {0, 1})
+                          : rows::CountBy(all, {label, prediction});
   return {
       {"output", ml::WithAll<Row>(counts, "Check", check).WithSchema(SchemaOf<ModelMetrics>())}};
 }

@@ -221,12 +221,14 @@ Aggregate ExtremeOf(const FieldType& type) {
 
 }  // namespace
 
+Aggregate Aggregate::Counting() { return Of<Count>({FieldType::kInt64}); }
+
 Aggregate Aggregate::Find(const YamlNode& name, const FieldType& input) {
   name.Choose("combining function",
               {"sum", "min", "max", "mean", "count", "all", "any", "group", "concat"});
   const std::string& fn = name.AsString();
   const Datum sample{expr::KindOf(input)};
-  if (fn == "count") return Of<Count>({FieldType::kInt64});
+  if (fn == "count") return Counting();
   if (fn == "all") return Of<AnyOrAll<true>>({FieldType::kBool});
   if (fn == "any") return Of<AnyOrAll<false>>({FieldType::kBool});
   if (fn == "group") return Of<List<false>>(FieldType::ArrayOf(input));

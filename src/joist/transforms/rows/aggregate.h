@@ -35,6 +35,7 @@ class Accumulators {
 struct Aggregate {
   // The function that `name` names, for values of a type. Refuses what does not fit.
   static Aggregate Find(const YamlNode& name, const FieldType& input);
+  static Aggregate Counting();
 
   FieldType result;
   std::function<std::unique_ptr<Accumulators>()> make;

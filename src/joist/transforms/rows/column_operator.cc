@@ -28,17 +28,12 @@ ColumnBatch Transposer::Load(std::span<const Row> rows) {
   return {columns_, ColumnBatch::FirstRows(rows.size())};
 }
 
-void Assemble(const ColumnBatch& batch, ColumnBatch::Position position, Schema schema, Row& row) {
-  row.Reuse(schema);
-  const std::span<const Field> fields = schema.fields();
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    const Datum value = batch.columns[i][position];
-    if (value.is_none()) {
-      row[i].Mutable<std::monostate>();
-    } else {
-      expr::Store(value, fields[i].type, row[i]);
-    }
+void EncodeKey(Datum key, const FieldType& type, expr::Arena& arena, ByteWriter& out) {
+  if (key.kind == Datum::kHeld) {
+    arena.Reset();
+    key = expr::Expand(key, type, arena);
   }
+  expr::EncodeDatum(key, out);
 }
 
 std::string DescribeRow(const ColumnBatch& batch, ColumnBatch::Position position, Schema schema) {
@@ -50,26 +45,31 @@ std::string DescribeRow(const ColumnBatch& batch, ColumnBatch::Position position
     columns.push_back(batch.columns[i]);
   }
   Row row;
-  Assemble({columns}, position, Schema(std::move(fields)), row);
+  formats::Assemble({columns}, position, Schema(std::move(fields)), row);
   return Describe(row);
 }
 
 void ColumnOutput::Emit(const ColumnBatch& batch) {
   if (batch.rows.empty()) return;
   if (receivers().usable()) return receivers().Send(batch, rows_.emitter().meta());
-  try {
-    for (const ColumnBatch::Position position : batch.rows) {
-      Assemble(batch, position, schema_, rows_.Slot());
-      rows_.Commit();
-    }
-  } catch (const expr::Fault& fault) {
-    ThrowFault(fault, "");  // An input was not of its declared type. Some rows are out already.
+  for (const ColumnBatch::Position position : batch.rows) {
+    formats::Assemble(batch, position, schema_, rows_.Slot());
+    rows_.Commit();
   }
 }
 
 const exec::ColumnReceivers& ColumnOutput::receivers() {
   if (!receivers_) receivers_.emplace(rows_.emitter(), schema_.size());
   return *receivers_;
+}
+
+void RowBatcher::Start() {
+  columns_.resize(reads().size());
+  for (std::size_t field = 0; field < columns_.size(); ++field) {
+    if (!reads()[field]) continue;
+    columns_[field] =
+        read_.emplace_back(field, std::vector<Datum>(ColumnBatch::kCapacity)).values.data();
+  }
 }
 
 }  // namespace joist::rows

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +13,7 @@
 #include "joist/exec/column_receiver.h"
 #include "joist/exec/operator.h"
 #include "joist/expr/expression.h"
+#include "joist/formats/datums.h"
 #include "joist/transforms/rows/row_step.h"
 
 namespace joist::rows {
@@ -29,8 +32,9 @@ class Transposer {
   std::vector<const Datum*> columns_;
 };
 
-// Overwrites `row` with one of a batch that has all its columns.
-void Assemble(const ColumnBatch& batch, ColumnBatch::Position position, Schema schema, Row& row);
+// Appends bytes that are the same for equal values. `out.is_key` must be set.
+void EncodeKey(Datum key, const FieldType& type, expr::Arena& arena, ByteWriter& out);
+
 // Shows the fields of a row that the batch has.
 std::string DescribeRow(const ColumnBatch& batch, ColumnBatch::Position position, Schema schema);
 
@@ -49,6 +53,35 @@ class ColumnOutput {
   Output<Row> rows_;
   Schema schema_;
   std::optional<exec::ColumnReceivers> receivers_;
+};
+
+// Gathers rows of Datums into batches. What they point to must last until the next Flush().
+class RowBatcher {
+ public:
+  RowBatcher(exec::Emitter& emitter, Schema schema) : out_(emitter, schema) {}
+
+  const FieldMask& reads() { return out_.reads(); }
+
+  void Add(std::span<const Datum> row) {
+    if (columns_.empty()) [[unlikely]]
+      Start();
+    for (Column& column : read_) column.values[count_] = row[column.field];
+    if (++count_ == ColumnBatch::kCapacity) Flush();
+  }
+  void Flush() { out_.Emit({columns_, ColumnBatch::FirstRows(std::exchange(count_, 0))}); }
+
+ private:
+  struct Column {
+    std::size_t field;
+    std::vector<Datum> values;
+  };
+
+  void Start();
+
+  ColumnOutput out_;
+  std::vector<Column> read_;
+  std::vector<const Datum*> columns_;
+  std::size_t count_ = 0;
 };
 
 // An operator that works on columns, whichever way its rows come. A batch on which it raises is
@@ -83,48 +116,66 @@ class ColumnOperator : public Base, public exec::ColumnReceiver {
     return evaluator.Run(batch);
   }
 
+  // Sends a row to the errors, or ends the job.
+  void Reject(const ColumnBatch& batch, ColumnBatch::Position position, const expr::Fault& fault) {
+    if (!keep_errors_) {
+      ThrowFault(
+          fault, doing_,
+          rows_ != nullptr ? Describe(rows_[position]) : DescribeRow(batch, position, schema_));
+    }
+    Row row;
+    formats::Assemble(batch, position, schema_, row);
+    Output<Row> errors(this->output(this->step().outputs.size() - 1));
+    EmitError(row, fault, doing_, errors);
+  }
+
   std::string_view doing_;
 
  private:
   void Process(const exec::Delivery& delivery, std::size_t end) final {
-    if (given_ != nullptr) return Try(*std::exchange(given_, nullptr), nullptr);
+    rows_ = nullptr;
+    if (given_ != nullptr) return Try(*std::exchange(given_, nullptr));
     if (!transposer_) transposer_.emplace(schema_, Reads());
     for (std::size_t& first = this->cursor_; first < end;) {
       const std::span rows(Batch<Row>::ItemsOf(delivery.batch) + first,
                            std::min(end - first, ColumnBatch::kCapacity));
-      Try(transposer_->Load(rows), rows.data());
+      rows_ = rows.data();
+      Try(transposer_->Load(rows));
       first += rows.size();
     }
   }
 
-  void Try(const ColumnBatch& batch, const Row* rows) {
+  void Try(const ColumnBatch& batch) {
     try {
       return Take(batch);
     } catch (const expr::Fault& fault) {
-      if (batch.rows.size() == 1) return Reject(batch, rows, fault);
+      if (batch.rows.size() == 1) return Reject(batch, batch.rows[0], fault);
     }
-    for (const ColumnBatch::Position& position : batch.rows)
-      Try({batch.columns, {&position, 1}}, rows);
-  }
-
-  void Reject(const ColumnBatch& batch, const Row* rows, const expr::Fault& fault) {
-    const ColumnBatch::Position position = batch.rows[0];
-    if (!keep_errors_) {
-      ThrowFault(
-          fault, doing_,
-          rows != nullptr ? Describe(rows[position]) : DescribeRow(batch, position, schema_));
-    }
-    Row row;
-    Assemble(batch, position, schema_, row);
-    Output<Row> errors(this->output(this->step().outputs.size() - 1));
-    EmitError(row, fault, doing_, errors);
+    for (const ColumnBatch::Position& position : batch.rows) Try({batch.columns, {&position, 1}});
   }
 
   Schema schema_;
   bool keep_errors_;
   const ColumnBatch* given_ = nullptr;
+  const Row* rows_ = nullptr;  // That the batch was made of, if it came as rows.
   std::optional<Transposer> transposer_;
   Batch<Row> no_rows_{0};
 };
+
+// For an operator that is made from its step's `fn`, an Operator::Plan.
+template <typename Operator>
+std::unique_ptr<exec::Operator> MakeFromPlan(const Step& step, exec::Host& host) {
+  return std::make_unique<Operator>(step, host, *static_cast<const Operator::Plan*>(step.fn.get()));
+}
+
+// Adds such an operator with the outputs of a built-in: rows, and errors.
+template <typename Operator>
+RowCollections AddBuiltIn(const PCollection<Row>& input, typename Operator::Plan plan,
+                          Schema output) {
+  const auto outputs =
+      AddRowOperator(input, std::make_shared<typename Operator::Plan>(std::move(plan)),
+                     MakeFromPlan<Operator>, std::array{output, ErrorSchema(input.schema())});
+  return {{"output", outputs[0]}, {"errors", outputs[1]}};
+}
 
 }  // namespace joist::rows

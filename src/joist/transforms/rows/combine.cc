@@ -11,8 +11,10 @@
 #include "joist/transforms/core/par_do.h"
 #include "joist/transforms/rows/aggregate.h"
 #include "joist/transforms/rows/column_operator.h"
+#include "joist/transforms/rows/count_by.h"
 #include "joist/transforms/rows/function.h"
 #include "joist/transforms/rows/parts.h"
+#include "joist/transforms/rows/repeats.h"
 
 namespace joist::rows {
 namespace {
@@ -53,6 +55,20 @@ class Precombine final : public ColumnOperator<exec::CombineOperatorBase> {
         values_(plan_.values.size()),
         accumulators_(MakeAccumulators(plan_)),
         out_(output(0)) {}
+
+  // Timestamps cut rows into runs of one, but only their windows count here.
+  void Receive(const exec::Delivery& delivery) override {
+    if (raw_keys() || delivery.runs.size() < 2) return ColumnOperator::Receive(delivery);
+    runs_.clear();
+    for (const exec::Run& run : delivery.runs) {
+      if (runs_.empty() || runs_.back().end != run.begin ||
+          runs_.back().meta.window != run.meta.window) {
+        runs_.push_back(run);
+      }
+      runs_.back().end = run.end;
+    }
+    ColumnOperator::Receive({delivery.batch, runs_});
+  }
 
  private:
   void MarkReads(FieldMask& reads) override {
@@ -100,17 +116,14 @@ class Precombine final : public ColumnOperator<exec::CombineOperatorBase> {
 
   const std::uint32_t* NumberAny(const ColumnBatch& batch) {
     const Schema schema = step().inputs[0]->schema;
-    for (const ColumnBatch::Position row : batch.rows) {
+    const std::span<const ColumnBatch::Position> distinct = repeats_.Find(batch, plan_.keys);
+    for (const ColumnBatch::Position row : distinct) {
       for (const std::size_t field : plan_.keys) {
-        const Datum key = batch.columns[field][row];
-        if (key.kind == Datum::kHeld) arena_.Reset();
-        expr::EncodeDatum(
-            key.kind == Datum::kHeld ? expr::Expand(key, schema[field].type, arena_) : key,
-            encoded_);
+        EncodeKey(batch.columns[field][row], schema[field].type, arena_, encoded_);
       }
       EndKey();
     }
-    return NumberEncoded();
+    return repeats_.Spread(NumberEncoded());
   }
 
   void EmitAccumulator(std::string_view key, std::size_t number) override {
@@ -131,8 +144,10 @@ class Precombine final : public ColumnOperator<exec::CombineOperatorBase> {
   std::vector<const Datum*> values_;
   AllAccumulators accumulators_;
   expr::Arena arena_;
+  Repeats repeats_;
   ByteWriter partial_;
   Output<Partial> out_;
+  std::vector<exec::Run> runs_;
 };
 
 class MergeFn {
@@ -201,21 +216,33 @@ Field AddAggregate(const YamlNode::Entry& entry, Schema schema, const Row& confi
   const bool is_map = entry.value.is_map();
   if (is_map) entry.value.AllowKeys({"value", "fn"});
   const YamlNode* value = is_map ? entry.value.Find("value") : nullptr;
-  YamlNode fn = is_map ? entry.value.Get("fn") : entry.value;
-  if (fn.is_map()) {
-    fn.AllowKeys({"type"});
-    fn = YamlNode(fn.Get("type"));
-  }
+  const YamlNode& fn = is_map ? entry.value.Get("fn") : entry.value;
+  const YamlNode& name = fn.is_map() ? fn.Get("type") : fn;
   const Function function = Function::Parse(value != nullptr ? *value : entry.key, schema, config);
   const Aggregate& aggregate =
-      plan.aggregates.emplace_back(Aggregate::Find(fn, function.StoredType()));
+      plan.aggregates.emplace_back(Aggregate::Find(name, function.StoredType()));
+  if (fn.is_map()) fn.AllowKeys({"type"});
   // A count looks at no value, so a field that it names need not be read.
-  const bool unread = fn.AsString() == "count" && function.expression.field();
+  const bool unread = name.AsString() == "count" && function.expression.field();
   plan.values.push_back(unread ? expr::Expression::Compile("None", Schema()) : function.expression);
   return {entry.name(), aggregate.result};
 }
 
-RowCollections Expand(Pipeline& pipeline, const Row& config, const RowCollections& inputs) {
+PCollection<Row> Combine(const PCollection<Row>& input, const std::shared_ptr<const Plan>& plan) {
+  const auto precombine = [&](const PCollection<Row>& rows) {
+    const Step step{.inputs = {rows.collection()},
+                    .fn = plan,
+                    .make_operator = Precombine::Make,
+                    .holds_table = true};
+    return PCollection<Partial>(
+        rows.pipeline().AddStep(step, {ElementType::Of<Partial>()}).outputs[0]);
+  };
+  const auto merged = input | Composite("Precombine", precombine) | GroupByKey() |
+                      ParDo(MergeFn(plan)).Named("Merge");
+  return merged.WithSchema(plan->output);
+}
+
+RowCollections Expand(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
   const PCollection<Row>& input = inputs.at("input");
   const auto plan = std::make_shared<Plan>(FieldsIn(input.schema(), config, "group_by"));
   std::vector<Field> fields;
@@ -232,19 +259,25 @@ RowCollections Expand(Pipeline& pipeline, const Row& config, const RowCollection
   if (fields.empty()) combine.Fail("Combine would give rows with no fields");
   plan->output = Schema(std::move(fields));
 
-  const auto precombine = [&](const PCollection<Row>& rows) {
-    const Step step{.inputs = {rows.collection()},
-                    .fn = plan,
-                    .make_operator = Precombine::Make,
-                    .holds_table = true};
-    return PCollection<Partial>(pipeline.AddStep(step, {ElementType::Of<Partial>()}).outputs[0]);
-  };
-  const auto merged = input | Composite("Precombine", precombine) | GroupByKey() |
-                      ParDo(MergeFn(plan)).Named("Merge");
-  return {{"output", merged.WithSchema(plan->output)}};
+  return {{"output", Combine(input, plan)}};
 }
 
 }  // namespace
+
+PCollection<Row> CountBy(const PCollection<Row>& rows, const std::vector<std::size_t>& fields) {
+  const auto plan = std::make_shared<Plan>(fields);
+  std::vector<Field> output;
+  output.reserve(fields.size() + 1);
+  for (const std::size_t key : fields) {
+    output.push_back({Formatted("key{}", output.size()), rows.schema()[key].type});
+  }
+  plan->form = FormOf(output, rows.windowing());
+  plan->values = {expr::Expression::Compile("None", Schema())};
+  plan->aggregates = {Aggregate::Counting()};
+  output.push_back({"count", plan->aggregates[0].result});
+  plan->output = Schema(std::move(output));
+  return Combine(rows, plan);
+}
 
 void RegisterCombine(Registry& registry) {
   registry.Add(

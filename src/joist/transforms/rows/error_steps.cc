@@ -10,12 +10,59 @@
 #include "joist/transforms/core/create.h"
 #include "joist/transforms/core/flatten.h"
 #include "joist/transforms/core/window_into.h"
+#include "joist/transforms/rows/column_operator.h"
 #include "joist/transforms/rows/json_schema.h"
 #include "joist/transforms/rows/parts.h"
-#include "joist/transforms/rows/row_step.h"
 
 namespace joist::rows {
 namespace {
+
+class ValidateOperator final : public ColumnOperator<exec::Operator> {
+ public:
+  struct Plan {
+    JsonSchema rules;
+    bool keep_errors;
+  };
+
+  ValidateOperator(const Step& step, exec::Host& host, const Plan& plan)
+      : ColumnOperator(step, host, plan.keep_errors),
+        plan_(plan),
+        fields_(step.inputs[0]->schema.fields()),
+        out_(output(0), step.inputs[0]->schema) {
+    for (const Field& field : fields_)
+      items_.append_range(std::array{Datum::Text(field.name), Datum()});
+  }
+
+ private:
+  void MarkReads(FieldMask& reads) override { reads.assign(reads.size(), true); }
+
+  // Bad rows may be many, so they are set aside here, which costs less than raising.
+  void Take(const ColumnBatch& batch) override {
+    good_.clear();
+    bad_.clear();
+    for (const ColumnBatch::Position row : batch.rows) {
+      arena_.Reset();
+      for (std::size_t i = 0; i < fields_.size(); ++i) {
+        items_[2 * i + 1] = expr::Expand(batch.columns[i][row], fields_[i].type, arena_);
+      }
+      if (auto why = plan_.rules.Violation(Datum::Items(Datum::kRow, items_))) {
+        bad_.emplace_back(row, *std::move(why));
+      } else {
+        good_.push_back(row);
+      }
+    }
+    for (auto& [row, why] : bad_) Reject(batch, row, {"ValidationError", std::move(why)});
+    out_.Emit({batch.columns, good_});
+  }
+
+  const Plan& plan_;
+  std::span<const Field> fields_;
+  ColumnOutput out_;
+  expr::Arena arena_;
+  std::vector<Datum> items_;
+  std::vector<ColumnBatch::Position> good_;
+  std::vector<std::pair<ColumnBatch::Position, std::string>> bad_;
+};
 
 RowCollections ExpandValidate(Pipeline& /*pipeline*/, const Row& config,
                               const RowCollections& inputs) {
@@ -25,14 +72,8 @@ RowCollections ExpandValidate(Pipeline& /*pipeline*/, const Row& config,
   if (const YamlNode* required = setting.is_map() ? setting.Find("required") : nullptr) {
     for (const YamlNode& name : required->items()) FieldAt(input.schema(), name);
   }
-  const auto body = [schema](const Row& row, RowStep::Outputs out, Context& /*context*/) {
-    thread_local expr::Arena arena;
-    arena.Reset();
-    if (auto why = schema.Violation(expr::Expand(row, arena)))
-      expr::Raise("ValidationError", *std::move(why));
-    out[0](row);
-  };
-  return RowStep{body, {input.schema()}, config["keep_errors"].AsBool()}.ApplyAsBuiltIn(input);
+  return AddBuiltIn<ValidateOperator>(input, {schema, config["keep_errors"].AsBool()},
+                                      input.schema());
 }
 
 RowCollections ExpandStrip(Pipeline& /*pipeline*/, const Row& /*config*/,

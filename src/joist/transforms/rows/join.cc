@@ -9,10 +9,8 @@
 #include "joist/base/format.h"
 #include "joist/base/suggest.h"
 #include "joist/expr/types.h"
-#include "joist/expr/values.h"
-#include "joist/transforms/core/co_group_by_key.h"
+#include "joist/transforms/rows/hash_join.h"
 #include "joist/transforms/rows/parts.h"
-#include "joist/transforms/rows/row_step.h"
 
 namespace joist::rows {
 namespace {
@@ -38,71 +36,6 @@ struct Inputs {
 
 using Equality = std::array<Column, 2>;
 using Named = std::pair<std::string, Column>;
-
-// A row with a null key matches nothing. Such rows get keys that start with this, and then vary so
-// that they spread over the workers. No encoded value starts so.
-constexpr char kUnmatched = '\xFF';
-
-struct KeyFn {
-  void Process(Row&& row, Output<KV<Bytes, Row>>& out) {
-    thread_local ByteWriter key;
-    key.Clear();
-    key.is_key = true;
-    expr::Arena arena;
-    if (std::ranges::any_of(fields, [&](std::size_t field) { return row[field].is_null(); })) {
-      if (!outer) return;
-      key.Byte(kUnmatched);
-      key.Byte(side);
-      key.Byte(next++);
-    } else {
-      for (const std::size_t field : fields) {
-        const FieldType& type = row.schema()[field].type;
-        expr::EncodeDatum(expr::Expand(Datum::Of(row[field], type), type, arena), key);
-      }
-    }
-    out.Slot().key.assign(key.view());
-    std::swap(out.Slot().value, row);
-    out.Commit();
-  }
-
-  std::vector<std::size_t> fields;
-  bool outer;
-  std::uint8_t side;
-  std::uint8_t next = 0;
-};
-
-struct MatchFn {
-  void Process(const KV<Bytes, std::tuple<Iterable<Row>, Iterable<Row>>>& group, Output<Row>& out,
-               Context& context) const {
-    const auto& [lefts, rights] = group.value;
-    if (!rights.empty() || outer[0]) {
-      for (const Row& left : lefts) {
-        context.ThrowIfCancelled();
-        if (rights.empty()) Emit({&left, nullptr}, out);
-        for (const Row& right : rights) Emit({&left, &right}, out);
-      }
-    }
-    if (!lefts.empty() || !outer[1]) return;
-    for (const Row& right : rights) Emit({nullptr, &right}, out);
-  }
-
-  void Emit(std::array<const Row*, 2> sides, Output<Row>& out) const {
-    Row& row = out.Slot();
-    row.Reuse(schema);
-    for (std::size_t i = 0; i < sources.size(); ++i) {
-      if (const Row* side = sides[sources[i].input]) {
-        row[i] = (*side)[sources[i].field];
-      } else {
-        row[i] = Value();
-      }
-    }
-    out.Commit();
-  }
-
-  Schema schema;
-  std::vector<Column> sources;  // Of the left and the right side.
-  std::array<bool, 2> outer;    // Whether that side's rows stay without a match.
-};
 
 Inputs InOrder(const Row& config, const RowCollections& given) {
   Inputs inputs;
@@ -235,36 +168,31 @@ class Joiner {
 
   void Add(std::size_t input) {
     const auto is_outer = [&](std::size_t each) { return outer_inputs_.contains(each); };
-    MatchFn match{.outer = {outer_[0] || std::ranges::any_of(joined_, is_outer),
-                            outer_[1] || is_outer(input)}};
-    KeyFn left{.outer = match.outer[0], .side = 0};
-    KeyFn right{.outer = match.outer[1], .side = 1};
+    std::array sides = {
+        JoinSide{.rows = rows_, .outer = outer_[0] || std::ranges::any_of(joined_, is_outer)},
+        JoinSide{.rows = inputs_.rows[input], .outer = outer_[1] || is_outer(input)}};
     for (auto [a, b] : equalities_) {
       if (a.input == input) std::swap(a, b);
       if (b.input != input || !joined_.contains(a.input)) continue;
-      left.fields.push_back(Held(a));
-      right.fields.push_back(b.field);
+      sides[0].keys.push_back(Held(a));
+      sides[1].keys.push_back(b.field);
     }
     joined_.insert(input);
 
-    const std::array sides = {rows_, inputs_.rows[input]};
     std::vector<Field> fields;
     std::vector<Column> held;
     for (const auto& [name, column] : Needed()) {
       const Column source =
           column.input == input ? Column{1, column.field} : Column{0, Held(column)};
-      const FieldType& type = sides[source.input].schema()[source.field].type;
-      fields.push_back({name, match.outer[1 - source.input] ? type.Nullable() : type});
-      match.sources.push_back(source);
+      JoinSide& side = sides[source.input];
+      const FieldType& type = side.rows.schema()[source.field].type;
+      side.fields.push_back(source.field);
+      side.places.push_back(fields.size());
+      fields.push_back({name, sides[1 - source.input].outer ? type.Nullable() : type});
       held.push_back(column);
     }
     held_ = std::move(held);
-    match.schema = Schema(std::move(fields));
-    const auto keyed = [](const PCollection<Row>& rows, const KeyFn& fn) {
-      return (rows | ParDo(fn).Named("Key")).WithSchema(rows.schema());
-    };
-    const std::tuple both{keyed(sides[0], left), keyed(sides[1], right)};
-    rows_ = (both | CoGroupByKey() | ParDo(match).Named("Match")).WithSchema(match.schema);
+    rows_ = HashJoin(sides, Schema(std::move(fields)));
   }
 
   Inputs inputs_;

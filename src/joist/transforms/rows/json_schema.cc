@@ -1,12 +1,13 @@
 #include "joist/transforms/rows/json_schema.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cmath>
 #include <functional>
-#include <map>
 #include <set>
 #include <utility>
 #include <vector>
@@ -69,7 +70,7 @@ FieldType ObjectType(const YamlNode& schema) {
 }
 
 // A rule that says "VALUE `complaint`" of a value that fails the test.
-Rule Demand(std::function<bool(Datum)> test, std::string complaint) {
+Rule Demand(auto test, std::string complaint) {
   return [test = std::move(test), complaint = std::move(complaint)](Datum value) -> Violation {
     if (test(value)) return std::nullopt;
     return Formatted("{} {}", expr::FirstCharacters(expr::Repr(value), 200), complaint);
@@ -84,23 +85,28 @@ Rule TypeRule(const YamlNode& schema) {
   const std::set<std::size_t> types = TypesOf(schema);
   std::string names;
   for (const std::size_t type : types) names += (names.empty() ? "'" : ", '") + kTypes[type] + "'";
-  const auto test = [types](Datum value) {
-    if (value.kind == Datum::kInt && types.contains(Datum::kFloat)) return true;
-    if (value.kind == Datum::kFloat && std::fmod(value.number(), 1) == 0 &&
-        types.contains(Datum::kInt)) {
-      return true;
-    }
-    return types.contains(IsObject(value) ? kObject : std::min<std::size_t>(value.kind, kArray));
+  std::bitset<kObject + 1> allowed;
+  for (const std::size_t type : types) allowed.set(type);
+  const auto test = [allowed](Datum value) {
+    if (allowed[IsObject(value) ? kObject : std::min<std::size_t>(value.kind, kArray)]) return true;
+    if (value.kind == Datum::kInt) return allowed[Datum::kFloat];
+    return value.kind == Datum::kFloat && allowed[Datum::kInt] && std::fmod(value.number(), 1) == 0;
   };
   return Demand(test, "is not of type " + names);
 }
 
 Rule ChoiceRule(std::span<const YamlNode> choices, const YamlNode& shown) {
   std::set<std::string> allowed;
+  std::set<std::string, std::less<>> texts;  // The usual choices, which need no converting.
   expr::Arena arena;
-  for (const YamlNode& choice : choices) allowed.insert(Canonical(expr::FromYaml(choice, arena)));
+  for (const YamlNode& choice : choices) {
+    allowed.insert(Canonical(expr::FromYaml(choice, arena)));
+    if (choice.kind() == YamlNode::kString) texts.insert(choice.AsString());
+  }
   return Demand(
-      [allowed](Datum value) { return allowed.contains(Canonical(value)); },
+      [allowed, texts](Datum value) {
+        return value.is_text() ? texts.contains(value.text()) : allowed.contains(Canonical(value));
+      },
       (shown.is_list() ? "is not one of " : "is not ") + expr::Repr(expr::FromYaml(shown, arena)));
 }
 
@@ -181,30 +187,43 @@ Rule ItemsRule(const YamlNode& node) {
 }
 
 Rule ObjectRule(const YamlNode& node) {
-  std::map<std::string, JsonSchema, std::less<>> properties;
+  struct Property {
+    std::optional<JsonSchema> schema;
+    bool required = false;
+  };
+  absl::flat_hash_map<std::string, Property> properties;
   if (const YamlNode* given = node.Find("properties")) {
     for (const auto& property : given->entries())
-      properties.emplace(property.name(), property.value);
+      properties[property.name()].schema.emplace(property.value);
   }
+  for (const std::string& name : NamesIn(node.Find("required"))) properties[name].required = true;
   std::optional<JsonSchema> others;
   if (const YamlNode* given = node.Find("additionalProperties")) others.emplace(*given);
   return [properties, others, required = NamesIn(node.Find("required"))](Datum value) -> Violation {
     if (!IsObject(value)) return std::nullopt;
-    const auto absent = [&](const Datum* item) {
-      return item == nullptr || (value.kind == Datum::kRow && item->is_none());
-    };
-    for (const std::string& name : required) {
-      if (absent(expr::Lookup(value, Datum::Text(name))))
-        return "'" + name + "' is a required property";
-    }
+    std::size_t present = 0;
+    Violation first;
     for (std::size_t i = 0; i < value.size; i += 2) {
-      const std::string name = expr::Str(value.items()[i]);
+      const Datum key = value.items()[i];
+      const Datum item = value.items()[i + 1];
+      if (value.kind == Datum::kRow && item.is_none()) continue;
+      const std::string shown = key.kind == Datum::kStr ? "" : expr::Str(key);
+      const std::string_view name = key.kind == Datum::kStr ? key.text() : shown;
       const auto known = properties.find(name);
-      if (absent(&value.items()[i + 1]) || (known == properties.end() && !others)) continue;
-      const JsonSchema& schema = known != properties.end() ? known->second : *others;
-      if (const Violation why = schema.Violation(value.items()[i + 1])) return name + ": " + *why;
+      if (known != properties.end() && known->second.required) ++present;
+      const std::optional<JsonSchema>& schema =
+          known != properties.end() && known->second.schema ? known->second.schema : others;
+      if (!schema || first) continue;
+      if (const Violation why = schema->Violation(item)) first = Formatted("{}: {}", name, *why);
     }
-    return std::nullopt;
+    if (value.kind == Datum::kRow && present == required.size()) return first;
+    for (const std::string& name : required) {
+      const Datum* item = expr::Lookup(value, Datum::Text(name));
+      if (item == nullptr || (value.kind == Datum::kRow && item->is_none())) {
+        return "'" + name + "' is a required property";
+      }
+    }
+    return first;
   };
 }
 
@@ -284,7 +303,10 @@ JsonSchema::JsonSchema(const YamlNode& schema) {
     if (Rule rule = RuleFor(schema, entry.name(), entry.value))
       rules->all.push_back(std::move(rule));
   }
-  rules->all.push_back(ObjectRule(schema));
+  const auto has = [&](const char* keyword) { return schema.Find(keyword) != nullptr; };
+  if (has("properties") || has("required") || has("additionalProperties")) {
+    rules->all.push_back(ObjectRule(schema));
+  }
 }
 
 std::optional<std::string> JsonSchema::Violation(Datum value) const {

@@ -17,18 +17,6 @@ namespace {
 
 using Position = ColumnBatch::Position;
 
-template <typename Operator>
-RowCollections Add(const PCollection<Row>& input, typename Operator::Plan plan, Schema output) {
-  const auto make = [](const Step& step, exec::Host& host) -> std::unique_ptr<exec::Operator> {
-    return std::make_unique<Operator>(step, host,
-                                      *static_cast<const Operator::Plan*>(step.fn.get()));
-  };
-  const auto outputs =
-      AddRowOperator(input, std::make_shared<typename Operator::Plan>(std::move(plan)), make,
-                     std::array{output, ErrorSchema(input.schema())});
-  return {{"output", outputs[0]}, {"errors", outputs[1]}};
-}
-
 class FilterOperator final : public ColumnOperator<exec::Operator> {
  public:
   struct Plan {
@@ -140,8 +128,8 @@ RowCollections ExpandFilter(Pipeline& /*pipeline*/, const Row& config,
                             const RowCollections& inputs) {
   const PCollection<Row>& input = inputs.at("input");
   const Function keep = Function::Parse(ParseSetting(config, "keep"), input.schema(), config);
-  return Add<FilterOperator>(input, {keep.expression, config["keep_errors"].AsBool()},
-                             input.schema());
+  return AddBuiltIn<FilterOperator>(input, {keep.expression, config["keep_errors"].AsBool()},
+                                    input.schema());
 }
 
 RowCollections ExpandMap(Pipeline& /*pipeline*/, const Row& config, const RowCollections& inputs) {
@@ -171,7 +159,7 @@ RowCollections ExpandMap(Pipeline& /*pipeline*/, const Row& config, const RowCol
     if (!source.copied) source.computed = function.expression;
   }
   if (fields.empty()) throw SettingError({"fields"}, "MapToFields would give rows with no fields");
-  return Add<MapOperator>(input, std::move(plan), Schema(std::move(fields)));
+  return AddBuiltIn<MapOperator>(input, std::move(plan), Schema(std::move(fields)));
 }
 
 }  // namespace

@@ -8,58 +8,128 @@
 #include "joist/expr/operators.h"
 #include "joist/expr/text.h"
 #include "joist/transforms/core/reshuffle.h"
+#include "joist/transforms/rows/column_operator.h"
 #include "joist/transforms/rows/function.h"
 #include "joist/transforms/rows/parts.h"
-#include "joist/transforms/rows/row_step.h"
 
 namespace joist::rows {
 namespace {
 
-struct Explode {
-  void operator()(const Row& row, RowStep::Outputs out, Context& context) {
-    std::size_t longest = 0;
-    for (const std::size_t field : fields) {
-      if (row[field].is_null()) {
+using Position = ColumnBatch::Position;
+
+class ExplodeOperator final : public ColumnOperator<exec::Operator> {
+ public:
+  struct Plan {
+    std::vector<std::size_t> fields;
+    bool cross_product;
+    bool keep_errors;
+  };
+
+  ExplodeOperator(const Step& step, exec::Host& host, const Plan& plan)
+      : ColumnOperator(step, host, plan.keep_errors),
+        plan_(plan),
+        input_(step.inputs[0]->schema),
+        out_(output(0), step.outputs[0]->schema),
+        row_(input_.size()) {}
+
+ private:
+  void MarkReads(FieldMask& reads) override {
+    for (const std::size_t field : plan_.fields) reads[field] = true;
+    for (std::size_t i = 0; i < reads.size(); ++i) reads[i] = reads[i] || out_.reads()[i];
+  }
+
+  void Take(const ColumnBatch& batch) override {
+    for (const std::size_t field : plan_.fields) {
+      if (std::ranges::any_of(batch.rows,
+                              [&](Position row) { return batch.columns[field][row].is_none(); })) {
         expr::Raise("TypeError",
-                    Formatted("the field \"{}\" is None, not a list", schema[field].name));
-      }
-      longest = std::max(longest, row[field].AsList().size());
-    }
-    places.assign(row.size(), 0);
-    if (cross_product) return Cross(row, 0, out[0], context);
-    for (std::size_t i = 0; i < longest; ++i) {
-      std::ranges::fill(places, i);
-      Emit(row, out[0]);
-    }
-  }
-
-  void Cross(const Row& row, std::size_t level, Output<Row>& out, Context& context) {
-    if (level == fields.size()) return Emit(row, out);
-    context.ThrowIfCancelled();
-    std::size_t& place = places[fields[level]];
-    for (place = 0; place < row[fields[level]].AsList().size(); ++place)
-      Cross(row, level + 1, out, context);
-  }
-
-  void Emit(const Row& row, Output<Row>& out) const {
-    Row& result = out.Slot();
-    result.Reuse(schema);
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      if (!std::ranges::contains(fields, i)) {
-        result[i] = row[i];
-      } else if (places[i] < row[i].AsList().size()) {
-        result[i] = row[i].AsList()[places[i]];
-      } else {
-        result[i] = Value();
+                    Formatted("the field \"{}\" is None, not a list", input_[field].name));
       }
     }
-    out.Commit();
+    for (const Position row : batch.rows) {
+      for (std::size_t i = 0; i < row_.size(); ++i) {
+        if (batch.columns[i] != nullptr) row_[i] = batch.columns[i][row];
+      }
+      lists_.clear();
+      for (const std::size_t field : plan_.fields)
+        lists_.emplace_back(row_[field], input_[field].type);
+      plan_.cross_product ? Cross(0) : Zip();
+    }
+    out_.Flush();
   }
 
-  Schema schema;
-  std::vector<std::size_t> fields;
-  bool cross_product;
-  std::vector<std::size_t> places;  // By field.
+  void Cross(std::size_t level) {
+    context().ThrowIfCancelled();
+    for (std::size_t place = 0; place < lists_[level].size(); ++place) {
+      row_[plan_.fields[level]] = lists_[level][place];
+      level + 1 < lists_.size() ? Cross(level + 1) : out_.Add(row_);
+    }
+  }
+
+  void Zip() {
+    const std::size_t longest =
+        std::ranges::max(lists_ | std::views::transform(&formats::Parts::size));
+    for (std::size_t place = 0; place < longest; ++place) {
+      for (std::size_t i = 0; i < lists_.size(); ++i) {
+        row_[plan_.fields[i]] = place < lists_[i].size() ? lists_[i][place] : Datum();
+      }
+      out_.Add(row_);
+    }
+  }
+
+  const Plan& plan_;
+  Schema input_;
+  RowBatcher out_;
+  std::vector<Datum> row_;
+  std::vector<formats::Parts> lists_;
+};
+
+class PartitionOperator final : public ColumnOperator<exec::Operator> {
+ public:
+  struct Plan {
+    expr::Expression by;
+    std::vector<std::string> names;
+    std::optional<std::size_t> unknown;
+    bool keep_errors;
+  };
+
+  PartitionOperator(const Step& step, exec::Host& host, const Plan& plan)
+      : ColumnOperator(step, host, plan.keep_errors),
+        plan_(plan),
+        by_(plan.by),
+        parts_(plan.names.size()) {
+    for (std::size_t i = 0; i < parts_.size(); ++i)
+      outs_.emplace_back(output(i), step.inputs[0]->schema);
+  }
+
+ private:
+  void MarkReads(FieldMask& reads) override {
+    plan_.by.MarkFields(reads);
+    for (ColumnOutput& out : outs_) {
+      for (std::size_t i = 0; i < reads.size(); ++i) reads[i] = reads[i] || out.reads()[i];
+    }
+  }
+
+  void Take(const ColumnBatch& batch) override {
+    const Datum* names = Run(by_, batch);
+    for (std::vector<Position>& rows : parts_) rows.clear();
+    for (const Position row : batch.rows) parts_[OutputFor(names[row])].push_back(row);
+    for (std::size_t i = 0; i < outs_.size(); ++i) outs_[i].Emit({batch.columns, parts_[i]});
+  }
+
+  std::size_t OutputFor(Datum name) const {
+    if (name.kind == Datum::kStr) {
+      const auto found = std::ranges::find(plan_.names, name.text());
+      if (found != plan_.names.end()) return found - plan_.names.begin();
+    }
+    if (plan_.unknown && (name.kind == Datum::kStr || name.is_none())) return *plan_.unknown;
+    expr::Raise("ValueError", "there is no output " + expr::Repr(name));
+  }
+
+  const Plan& plan_;
+  expr::Evaluator by_;
+  std::vector<std::vector<Position>> parts_;
+  std::vector<ColumnOutput> outs_;
 };
 
 RowCollections ExpandExplode(Pipeline& /*pipeline*/, const Row& config,
@@ -83,9 +153,8 @@ RowCollections ExpandExplode(Pipeline& /*pipeline*/, const Row& config,
     }
     fields[field].type = cross ? list.children[0] : list.children[0].Nullable();
   }
-  const Schema schema(std::move(fields));
-  return RowStep{Explode{schema, exploded, cross}, {schema}, config["keep_errors"].AsBool()}
-      .ApplyAsBuiltIn(input);
+  return AddBuiltIn<ExplodeOperator>(input, {exploded, cross, config["keep_errors"].AsBool()},
+                                     Schema(std::move(fields)));
 }
 
 RowCollections ExpandPartition(Pipeline& /*pipeline*/, const Row& config,
@@ -107,19 +176,11 @@ RowCollections ExpandPartition(Pipeline& /*pipeline*/, const Row& config,
   std::optional<std::size_t> unknown;
   if (!config["unknown_output"].is_null()) unknown = add(config["unknown_output"]);
 
-  auto body = [names, unknown, by = expr::Evaluator(by.expression)](
-                  const Row& row, RowStep::Outputs out, Context& /*context*/) mutable {
-    const Datum name = by.Run(row);
-    const auto found =
-        name.kind == Datum::kStr ? std::ranges::find(names, name.text()) : names.end();
-    if (found == names.end() && (!unknown || (name.kind != Datum::kStr && !name.is_none()))) {
-      expr::Raise("ValueError", "there is no output " + expr::Repr(name));
-    }
-    out[found != names.end() ? found - names.begin() : *unknown](row);
-  };
-  const auto parts = RowStep{body, std::vector(names.size(), input.schema()),
-                             config["keep_errors"].AsBool(), by.expression.text()}
-                         .Apply(input);
+  std::vector schemas(names.size(), input.schema());
+  schemas.push_back(ErrorSchema(input.schema()));
+  const auto plan = std::make_shared<PartitionOperator::Plan>(by.expression, names, unknown,
+                                                              config["keep_errors"].AsBool());
+  const auto parts = AddRowOperator(input, plan, MakeFromPlan<PartitionOperator>, schemas);
   RowCollections outputs = {{"errors", parts.back()}};
   for (std::size_t i = 0; i < names.size(); ++i) outputs[names[i]] = parts[i];
   return outputs;

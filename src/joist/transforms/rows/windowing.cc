@@ -14,9 +14,9 @@
 #include "joist/expr/text.h"
 #include "joist/expr/types.h"
 #include "joist/transforms/core/window_into.h"
+#include "joist/transforms/rows/column_operator.h"
 #include "joist/transforms/rows/function.h"
 #include "joist/transforms/rows/parts.h"
-#include "joist/transforms/rows/row_step.h"
 
 namespace joist::rows {
 namespace {
@@ -64,30 +64,66 @@ WindowFn ParseWindowing(const YamlNode& node) {
   }
 }
 
-// Beam puts rows without a timestamp in the windows at the beginning of time, whose bounds no coder
-// holds. Those at 1970 group them alike.
-struct StampFn {
-  void Process(Row&& row, Output<Row>& out, Context& context) const {
-    if (context.timestamp() != Timestamp::Min()) {
-      std::swap(out.Slot(), row);
-      return out.Commit();
-    }
-    std::call_once(
-        *warned, Warn,
-        context.step_name() +
-            ": rows have no timestamp, so they all share their windows; see AssignTimestamps");
-    out.At({}, std::move(row));
+// Gives rows other timestamps. It rewrites only their runs, so no row is copied.
+class RetimeOperator final : public exec::Operator {
+ public:
+  struct Plan {
+    // Of a row, which may raise. Without it, only rows that have no timestamp get one.
+    std::function<Timestamp(const Row&)> time;
+    bool keep_errors = false;
+    std::string doing;
+    std::shared_ptr<std::once_flag> warned = std::make_shared<std::once_flag>();
+  };
+
+  RetimeOperator(const Step& step, exec::Host& host, Plan plan)
+      : Operator(step, host), plan_(std::move(plan)) {}
+
+  void Receive(const exec::Delivery& delivery) override {
+    runs_.clear();
+    Operator::Receive(delivery);
+    if (!runs_.empty()) output(0).Forward({delivery.batch, runs_, delivery.movable});
   }
 
-  std::shared_ptr<std::once_flag> warned = std::make_shared<std::once_flag>();
+ private:
+  void Process(const exec::Delivery& delivery, std::size_t end) override {
+    Meta meta = context().meta();
+    if (!plan_.time) return runs_.push_back({cursor_, end, Stamped(meta)});
+    for (const Row* rows = Batch<Row>::ItemsOf(delivery.batch); cursor_ < end; ++cursor_) {
+      try {
+        meta.timestamp = plan_.time(rows[cursor_]);
+        runs_.push_back({cursor_, cursor_ + 1, meta});
+      } catch (const expr::Fault& fault) {
+        if (!plan_.keep_errors) ThrowFault(fault, plan_.doing);
+        Output<Row> errors(output(1));
+        EmitError(rows[cursor_], fault, plan_.doing, errors);
+      }
+    }
+  }
+
+  // Beam puts rows without a timestamp in the windows at the beginning of time, whose bounds no
+  // coder holds. Those at 1970 group them alike.
+  Meta Stamped(Meta meta) {
+    if (meta.timestamp != Timestamp::Min()) return meta;
+    std::call_once(
+        *plan_.warned, Warn,
+        step().name +
+            ": rows have no timestamp, so they all share their windows; see AssignTimestamps");
+    meta.timestamp = {};
+    return meta;
+  }
+
+  Plan plan_;
+  std::vector<exec::Run> runs_;
 };
 
 RowCollections ExpandWindowInto(Pipeline& /*pipeline*/, const Row& config,
                                 const RowCollections& inputs) {
   const PCollection<Row>& input = inputs.at("input");
   const WindowFn fn = ParseWindowing(ParseSetting(config, "windowing"));
-  const auto stamped =
-      fn.is_global() ? input : (input | ParDo(StampFn()).Named("Stamp")).WithSchema(input.schema());
+  const auto stamp = [](const PCollection<Row>& rows) {
+    return AddBuiltIn<RetimeOperator>(rows, {}, rows.schema()).at("output");
+  };
+  const auto stamped = fn.is_global() ? input : input | Composite("Stamp", stamp);
   return {{"output", (stamped | WindowInto(fn)).WithSchema(input.schema())}};
 }
 
@@ -100,6 +136,7 @@ double UnitsPerSecond(const Function& function) {
     return 1;
   if (type.logical == "date") return 1.0 / 86400;
   if (type.logical.contains("timestamp-")) {
+    if (type.logical.ends_with("seconds")) return 1;
     return type.logical.ends_with("millis") ? 1e3 : type.logical.ends_with("micros") ? 1e6 : 1e9;
   }
   function.setting.Fail(Formatted("this gives {}, which is not a time", type.ToString()));
@@ -110,6 +147,10 @@ Timestamp ToTimestamp(Datum value, double per_second) {
                        absl::ParseTime(absl::RFC3339_full, value.text(), &time, nullptr)) {
     value = Datum::Int(absl::ToUnixMillis(time));
     per_second = 1e3;
+  }
+  if (value.kind == Datum::kInt && per_second == 1 &&
+      std::abs(value.number()) < kMostMillis / 1000) {
+    return {value.integer() * 1000};
   }
   // Beam keeps microseconds, so that 0.3 is not taken for the 0.29999 that a float holds.
   const long double exact =
@@ -125,12 +166,10 @@ RowCollections ExpandAssign(Pipeline& /*pipeline*/, const Row& config,
                             const RowCollections& inputs) {
   const PCollection<Row>& input = inputs.at("input");
   const Function time = Function::Parse(ParseSetting(config, "timestamp"), input.schema(), config);
-  auto body = [per_second = UnitsPerSecond(time), time = expr::Evaluator(time.expression)](
-                  const Row& row, RowStep::Outputs out, Context& /*context*/) mutable {
-    out[0].At(ToTimestamp(time.Run(row), per_second), row);
-  };
-  return RowStep{body, {input.schema()}, config["keep_errors"].AsBool(), time.expression.text()}
-      .ApplyAsBuiltIn(input);
+  auto time_of = [per_second = UnitsPerSecond(time), time = expr::Evaluator(time.expression)](
+                     const Row& row) mutable { return ToTimestamp(time.Run(row), per_second); };
+  return AddBuiltIn<RetimeOperator>(
+      input, {time_of, config["keep_errors"].AsBool(), time.expression.text()}, input.schema());
 }
 
 RowCollections ExpandExtract(Pipeline& /*pipeline*/, const Row& config,

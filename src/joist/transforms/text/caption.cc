@@ -5,6 +5,7 @@
 #include <unicode/uchar.h>
 #include <unicode/utf8.h>
 
+#include <array>
 #include <cstdint>
 
 #include "joist/base/error.h"
@@ -15,9 +16,15 @@ namespace {
 constexpr std::string_view kPunctuation = "()[].,|:;?!=+~-/{}";
 constexpr std::string_view kLinkStart = "http";
 
+constexpr auto kIsPunctuation = [] {
+  std::array<bool, 256> table{};
+  for (const unsigned char c : kPunctuation) table[c] = true;
+  return table;
+}();
+
 std::string LowerCase(std::string_view text) {
   std::string lower;
-  icu::StringByteSink sink(&lower);
+  icu::StringByteSink sink(&lower, static_cast<std::int32_t>(text.size()));
   UErrorCode status = U_ZERO_ERROR;
   icu::CaseMap::utf8ToLower(/*locale=*/"", /*options=*/0, text, sink, nullptr, status);
   if (U_FAILURE(status)) throw Error("cannot lower-case a caption", {.cause = u_errorName(status)});
@@ -28,6 +35,9 @@ std::string LowerCase(std::string_view text) {
 // ASCII separators count.
 std::size_t SpaceLength(std::string_view text) {
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
+  // Beyond ASCII, white space starts with one of four bytes.
+  if (bytes[0] > ' ' && bytes[0] != 0xC2 && (bytes[0] < 0xE1 || bytes[0] > 0xE3)) return 0;
+  if (bytes[0] == ' ') return 1;
   std::size_t length = 0;
   UChar32 c = 0;
   U8_NEXT(bytes, length, text.size(), c);  // NOLINT(bugprone-inc-dec-in-conditions): ICU's macro
@@ -54,7 +64,7 @@ std::string CleanCaption(std::string_view caption) {
       continue;
     }
     in_link = in_link || StartsWithLink(rest);
-    if (!in_link) clean += kPunctuation.contains(rest[0]) ? ',' : rest[0];
+    if (!in_link) clean += kIsPunctuation[static_cast<unsigned char>(rest[0])] ? ',' : rest[0];
     rest.remove_prefix(1);
   }
   clean.erase(clean.find_last_not_of(" ,") + 1);

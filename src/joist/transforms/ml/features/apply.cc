@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
 #include "joist/base/format.h"
 #include "joist/exec/key_table.h"
+#include "joist/formats/datums.h"
 #include "joist/transforms/core/par_do.h"
 #include "joist/transforms/ml/values.h"
+#include "joist/transforms/rows/column_operator.h"
 
 namespace joist::ml {
 namespace {
@@ -21,6 +24,16 @@ struct Cursor {
   std::vector<std::string_view> tokens;
   std::vector<std::uint32_t> ids;
 };
+
+// No boundary is above NaN, so that goes last. Numbers come in no order, so it takes no branch on
+// them.
+std::int64_t BucketOf(double x, std::span<const double> boundaries) {
+  std::size_t below = 0;
+  for (std::size_t left = boundaries.size(); left > 1; left -= left / 2) {
+    below += left / 2 * static_cast<std::size_t>(!(x < boundaries[below + left / 2 - 1]));
+  }
+  return static_cast<std::int64_t>(below) + static_cast<std::int64_t>(!(x < boundaries[below]));
+}
 
 // Makes the values of one feature. Thread-safe.
 class Replacer {
@@ -57,52 +70,52 @@ class Replacer {
     vocabulary_.Find(cursor.tokens, cursor.ids.data());
   }
 
-  // Overwrites `value` with the next row's.
-  void Next(Cursor& cursor, Value& value) const {
-    const std::uint64_t code = cursor.shape.Varint();
-    if (code != FlatColumn::kLeaf) return Read(code, cursor, 0, value);
-    if (!wraps_) return ReadLeaf(cursor, 0, value);
-    auto& list = value.Mutable<Value::List>();
-    list.resize(1);
-    ReadLeaf(cursor, 0, list[0]);
+  // Gives the values of the next rows.
+  void Next(Cursor& cursor, std::span<Datum> values, formats::DatumPool& pool) const {
+    const std::span<Datum> wrapped = pool.Items(wraps_ ? values.size() : 0);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const std::uint64_t code = cursor.shape.Varint();
+      if (code != FlatColumn::kLeaf) {
+        values[i] = Read(code, cursor, pool);
+      } else if (wraps_) {
+        wrapped[i] = ReadLeaf(cursor, 0);
+        values[i] = Datum::Items(Datum::kList, wrapped.subspan(i, 1));
+      } else {
+        values[i] = ReadLeaf(cursor, 0);
+      }
+    }
   }
 
  private:
-  void Read(std::uint64_t code, Cursor& cursor, std::size_t position, Value& value) const {
-    if (code == FlatColumn::kLeaf) return ReadLeaf(cursor, position, value);
-    if (code == FlatColumn::kNull) {
-      value.Mutable<std::monostate>();
-      return;
-    }
-    auto& list = value.Mutable<Value::List>();
-    list.resize(code - FlatColumn::kList);
+  // A null or a list.
+  Datum Read(std::uint64_t code, Cursor& cursor, formats::DatumPool& pool) const {
+    if (code == FlatColumn::kNull) return {};
+    const std::span<Datum> items = pool.Items(code - FlatColumn::kList);
     const bool elementwise = feature_.config.elementwise.value_or(false);
-    for (std::size_t i = 0; i < list.size(); ++i) {
-      Read(cursor.shape.Varint(), cursor, elementwise ? i : 0, list[i]);
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      const std::uint64_t inner = cursor.shape.Varint();
+      items[i] = inner == FlatColumn::kLeaf ? ReadLeaf(cursor, elementwise ? i : 0)
+                                            : Read(inner, cursor, pool);
     }
+    return Datum::Items(Datum::kList, items);
   }
 
-  void ReadLeaf(Cursor& cursor, std::size_t position, Value& value) const {
+  [[gnu::always_inline]] Datum ReadLeaf(Cursor& cursor, std::size_t position) const {
     const std::size_t leaf = cursor.leaf++;
     if (operation_ == Operation::kVocabulary) {
       const std::uint32_t id = cursor.ids[leaf];
-      value.Mutable<std::int64_t>() =
-          id == exec::KeyTable::kAbsent ? IdOfUnknown(cursor.tokens[leaf]) : id;
-      return;
+      return Datum::Int(id == exec::KeyTable::kAbsent ? IdOfUnknown(cursor.tokens[leaf]) : id);
     }
     if (position >= feature_.statistics.size()) [[unlikely]]
       ThrowTooLong();
     const double x = cursor.column->number(leaf);
     const FeatureStatistics& learnt = feature_.statistics[position];
     if (operation_ >= Operation::kApplyBuckets) {
-      // No boundary is above NaN, so that goes last.
-      value.Mutable<std::int64_t>() =
-          std::ranges::upper_bound(learnt.boundaries, x) - learnt.boundaries.begin();
-    } else if (operation_ == Operation::kScaleToZScore) {
-      value.Mutable<double>() = static_cast<float>((x - learnt.mean) / deviations_[position]);
-    } else {
-      value.Mutable<double>() = static_cast<float>(Stretch(x, learnt));
+      return Datum::Int(BucketOf(x, learnt.boundaries));
     }
+    return Datum::Float(static_cast<float>(operation_ == Operation::kScaleToZScore
+                                               ? (x - learnt.mean) / deviations_[position]
+                                               : Stretch(x, learnt)));
   }
 
   double Stretch(double x, const FeatureStatistics& learnt) const {
@@ -145,28 +158,56 @@ Replacers MakeReplacers(const Iterable<Fitted>& features, Schema input, bool kee
   return replacers;
 }
 
+// Turns blocks into batches of columns.
+class Unpacker {
+ public:
+  Unpacker(BlockLayout layout, Schema schema, exec::Emitter& out)
+      : layout_(std::move(layout)),
+        schema_(schema),
+        out_(out, schema),
+        cursors_(layout_.columns.size()),
+        columns_(schema.size()) {}
+
+  void Emit(const Block& block, const Replacers& replacers) {
+    for (std::size_t i = 0; i < cursors_.size(); ++i)
+      replacers[i].Start(block.columns[i], cursors_[i]);
+    ByteReader others(block.others);
+    for (std::size_t left = block.rows, count = 0; left > 0; left -= count) {
+      count = std::min(left, ColumnBatch::kCapacity);
+      pool_.Reset();
+      values_.resize(std::max(values_.size(), count * columns_.size()));
+      for (std::size_t i = 0; i < columns_.size(); ++i) columns_[i] = &values_[i * count];
+      for (std::size_t row = 0; row < count; ++row) {
+        for (const std::size_t field : layout_.others) {
+          values_[field * count + row] = formats::Unpack(others, schema_[field].type, pool_);
+        }
+      }
+      for (std::size_t i = 0; i < cursors_.size(); ++i) {
+        replacers[i].Next(cursors_[i], {&values_[layout_.columns[i] * count], count}, pool_);
+      }
+      out_.Emit({columns_, ColumnBatch::FirstRows(count)});
+    }
+  }
+
+ private:
+  BlockLayout layout_;
+  Schema schema_;
+  rows::ColumnOutput out_;
+  std::vector<Cursor> cursors_;
+  std::vector<Datum> values_;
+  std::vector<const Datum*> columns_;
+  formats::DatumPool pool_;
+};
+
 struct ApplyFn {
   void Process(const Block& block, const Replacers& replacers, Output<Row>& out) {
-    cursors.resize(replacers.size());
-    for (std::size_t i = 0; i < cursors.size(); ++i)
-      replacers[i].Start(block.columns[i], cursors[i]);
-    ByteReader others(block.others, layout.others_schema);
-    for (std::int64_t left = block.rows; left > 0; --left) {
-      Row& row = out.Slot();
-      row.Reuse(output);
-      if (!layout.others.empty()) Coder<Row>::Decode(others, scratch);
-      for (std::size_t i = 0; i < layout.others.size(); ++i)
-        std::swap(row[layout.others[i]], scratch[i]);
-      for (std::size_t i = 0; i < cursors.size(); ++i)
-        replacers[i].Next(cursors[i], row[layout.columns[i]]);
-      out.Commit();
-    }
+    if (!unpacker) unpacker = std::make_shared<Unpacker>(layout, output, out.emitter());
+    unpacker->Emit(block, replacers);
   }
 
   BlockLayout layout;
   Schema output;
-  std::vector<Cursor> cursors;
-  Row scratch;
+  std::shared_ptr<Unpacker> unpacker;  // Null until it runs, so copies share none.
 };
 
 }  // namespace

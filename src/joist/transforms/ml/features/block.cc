@@ -5,8 +5,7 @@
 #include <charconv>
 
 #include "joist/base/units.h"
-#include "joist/expr/values.h"
-#include "joist/transforms/ml/values.h"
+#include "joist/formats/datums.h"
 #include "joist/transforms/rows/column_operator.h"
 
 namespace joist::ml {
@@ -28,13 +27,7 @@ class ColumnPacker {
 
   std::size_t bytes() const { return shape_.size() + leaves_.size() + text_.size(); }
 
-  void Add(Datum value) {
-    if (value.is_none()) return shape_.Byte(FlatColumn::kNull);
-    if (!splits_ && (value.is_number() || value.is_text())) return AddLeaf(value);
-    if (value.kind != Datum::kHeld) expr::Store(value, type_, stored_);
-    const Value& held = value.kind == Datum::kHeld ? *value.as.held : stored_;
-    splits_ ? AddPieces(held) : AddNested(held);
-  }
+  void Add(Datum value) { splits_ && !value.is_none() ? AddPieces(value) : Add(value, type_); }
 
   void MoveTo(FlatColumn& column) {
     column.shape = shape_.view();
@@ -44,7 +37,15 @@ class ColumnPacker {
   }
 
  private:
+  void Add(Datum value, const FieldType& type) {
+    if (value.is_none()) return shape_.Byte(FlatColumn::kNull);
+    type.kind == FieldType::kArray ? AddList(value, type) : AddLeaf(value);
+  }
+
   void AddLeaf(Datum value) {
+    if (!(tokens_ ? value.is_text() || value.is_integer() : value.is_number())) [[unlikely]] {
+      throw Error("a field of the type " + type_.ToString() + " holds another kind of value");
+    }
     shape_.Byte(FlatColumn::kLeaf);
     if (!tokens_) {
       const double x = value.number();
@@ -73,30 +74,39 @@ class ColumnPacker {
     }
   }
 
-  void AddNested(const Value& value) {
-    if (!IsList(value)) return Add(Datum::Of(value, type_));
-    shape_.Varint(FlatColumn::kList + value.AsList().size());
-    for (const Value& item : value.AsList()) AddNested(item);
+  [[gnu::noinline]] void AddList(Datum value, const FieldType& type) {
+    const formats::Parts items(value, type);
+    shape_.Varint(FlatColumn::kList + items.size());
+    for (std::size_t i = 0; i < items.size(); ++i) Add(items[i], type.children[0]);
   }
 
   // One list of the pieces that are not empty, from a text or from all texts of a list.
-  void AddPieces(const Value& value) {
-    std::size_t count = 0;
-    ForEachLeaf(value, [&](const Value& leaf) {
-      const std::string_view text = leaf.is_null() ? std::string_view() : leaf.AsString();
-      for (std::size_t begin = 0, end = 0; begin < text.size(); begin = ++end) {
-        while (end < text.size() && !is_delimiter_[static_cast<unsigned char>(text[end])]) ++end;
-        if (end == begin) continue;
-        AddToken(text.substr(begin, end - begin));
-        ++count;
-      }
-    });
+  [[gnu::noinline]] void AddPieces(Datum value) {
+    const std::size_t count = AddTokensOf(value, type_);
     shape_.Varint(FlatColumn::kList + count);
     std::fill_n(shape_.Extend(count), count, FlatColumn::kLeaf);
   }
 
+  std::size_t AddTokensOf(Datum value, const FieldType& type) {
+    std::size_t count = 0;
+    if (value.is_none()) return count;
+    if (!value.is_text()) {
+      const formats::Parts items(value, type);
+      for (std::size_t i = 0; i < items.size(); ++i) count += AddTokensOf(items[i], items.type(i));
+      return count;
+    }
+    const std::string_view text = value.text();
+    for (std::size_t begin = 0, end = 0; begin < text.size(); begin = ++end) {
+      while (end < text.size() && !is_delimiter_[static_cast<unsigned char>(text[end])]) ++end;
+      if (end == begin) continue;
+      AddToken(text.substr(begin, end - begin));
+      ++count;
+    }
+    return count;
+  }
+
   FieldType type_;
-  Value stored_;
+
   bool tokens_;
   bool splits_;
   std::array<bool, 256> is_delimiter_{};
@@ -108,51 +118,36 @@ class ColumnPacker {
 // Takes columns, so a reader that has them need not make rows first.
 class PackOperator final : public rows::ColumnOperator<exec::Operator> {
  public:
-  static std::unique_ptr<Operator> Make(const Step& step, exec::Host& host) {
-    return std::make_unique<PackOperator>(step, host,
-                                          *static_cast<const std::vector<Fitted>*>(step.fn.get()));
-  }
+  using Plan = std::vector<Fitted>;
 
   PackOperator(const Step& step, exec::Host& host, std::span<const Fitted> features)
       : ColumnOperator(step, host, /*keep_errors=*/false),
         layout_(step.inputs[0]->schema, features),
-        scratch_(layout_.others_schema),
+
         out_(output(0)) {
     for (std::size_t i = 0; i < features.size(); ++i) {
       columns_.emplace_back(features[i].feature, step.inputs[0]->schema[layout_.columns[i]].type);
     }
-    others_.schema = layout_.others_schema;
   }
 
  private:
   void MarkReads(FieldMask& reads) override { reads.assign(reads.size(), true); }
 
-  void Take(const ColumnBatch& batch) override {
+  [[gnu::flatten]] void Take(const ColumnBatch& batch) override {
     if (context().meta() != meta_) {
       EndBlock();
       meta_ = context().meta();
     }
-    try {
-      for (const ColumnBatch::Position position : batch.rows) {
-        if (Add(batch, position) >= kBlockBytes) EndBlock();
-      }
-    } catch (const expr::Fault& fault) {
-      rows::ThrowFault(fault, "");  // A value is not of its declared type. Some are packed already.
+    for (const ColumnBatch::Position position : batch.rows) {
+      if (Add(batch, position) >= kBlockBytes) EndBlock();
     }
   }
 
   // Returns the size of the block so far.
   std::size_t Add(const ColumnBatch& batch, ColumnBatch::Position position) {
-    if (!layout_.others.empty()) {
-      for (std::size_t i = 0; i < layout_.others.size(); ++i) {
-        const Datum value = batch.columns[layout_.others[i]][position];
-        if (value.is_none()) {
-          scratch_[i] = Value();
-        } else {
-          expr::Store(value, layout_.others_schema[i].type, scratch_[i]);
-        }
-      }
-      Coder<Row>::Encode(scratch_, others_);
+    const Schema schema = step().inputs[0]->schema;
+    for (const std::size_t field : layout_.others) {
+      formats::Pack(batch.columns[field][position], schema[field].type, others_);
     }
     ++rows_;
     std::size_t bytes = others_.size();
@@ -167,7 +162,7 @@ class PackOperator final : public rows::ColumnOperator<exec::Operator> {
     if (phase == Phase::kFinishBundle) EndBlock();
   }
 
-  void EndBlock() {
+  [[gnu::noinline]] void EndBlock() {
     if (rows_ == 0) return;
     Block block{.rows = std::exchange(rows_, 0), .others = Bytes(others_.view())};
     for (ColumnPacker& column : columns_) column.MoveTo(block.columns.emplace_back());
@@ -176,7 +171,7 @@ class PackOperator final : public rows::ColumnOperator<exec::Operator> {
   }
 
   BlockLayout layout_;
-  Row scratch_;
+
   Output<Block> out_;
   // The open block.
   Meta meta_;
@@ -197,13 +192,9 @@ void FlatColumn::GetTokens(std::vector<std::string_view>& tokens) const {
 
 BlockLayout::BlockLayout(Schema schema, std::span<const Fitted> features) {
   for (const Fitted& fitted : features) columns.push_back(schema.IndexOf(fitted.feature.column));
-  std::vector<Field> fields;
   for (std::size_t i = 0; i < schema.size(); ++i) {
-    if (std::ranges::contains(columns, i)) continue;
-    others.push_back(i);
-    fields.push_back(schema[i]);
+    if (!std::ranges::contains(columns, i)) others.push_back(i);
   }
-  others_schema = Schema(std::move(fields));
 }
 
 PCollection<Block> PackBlocks(const PCollection<Row>& rows, std::span<const Fitted> features) {
@@ -212,7 +203,7 @@ PCollection<Block> PackBlocks(const PCollection<Row>& rows, std::span<const Fitt
   const Step& step = rows.pipeline().AddStep(
       {.inputs = {rows.collection()},
        .fn = std::make_shared<const std::vector<Fitted>>(features.begin(), features.end()),
-       .make_operator = &PackOperator::Make},
+       .make_operator = rows::MakeFromPlan<PackOperator>},
       {ElementType::Of<Block>()});
   return PCollection<Block>(step.outputs[0]);
 }

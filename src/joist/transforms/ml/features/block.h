@@ -40,7 +40,7 @@ JOIST_SCHEMA(FlatColumn, shape, leaves, text);
 struct Block {
   std::int64_t rows = 0;
   std::vector<FlatColumn> columns;  // One for each feature.
-  Bytes others;                     // The other fields, as encoded rows.
+  Bytes others;                     // The other fields, packed row by row.
 };
 JOIST_SCHEMA(Block, rows, columns, others);
 
@@ -51,7 +51,6 @@ struct BlockLayout {
 
   std::vector<std::size_t> columns;
   std::vector<std::size_t> others;
-  Schema others_schema;
 };
 
 // Text is split into tokens here, so analysing and applying see the same ones.

@@ -88,10 +88,27 @@ class ValueFeed {
     if (axis >= tensor.shape.size() || std::ssize(value.AsList()) != tensor.shape[axis]) {
       return Reject("wrong_shape", "holds lists of different lengths");
     }
+    if (AddFloats(value.AsList(), count, tensor)) return {};
     for (const Value& item : value.AsList()) {
       if (auto added = Add(item, axis + 1, count, tensor); !added) return added;
     }
     return {};
+  }
+
+  // The usual case, all at once. False, with nothing added, for any other.
+  bool AddFloats(const Value::List& list, std::size_t& count, Tensor& tensor) const {
+    const auto is_float = [](const Value& item) {
+      return std::holds_alternative<double>(item.variant());
+    };
+    if (port_.element != Element::kFloat || !std::ranges::all_of(list, is_float)) return false;
+    float* out = tensor.Extend<float>(list.size());
+    std::size_t channel = count % normalizer_.channels();
+    for (const Value& item : list) {
+      *out++ = static_cast<float>(normalizer_(item.AsDouble(), channel));
+      if (++channel == normalizer_.channels()) channel = 0;
+    }
+    count += list.size();
+    return true;
   }
 
   OrRejection<void> AddElement(const Value& value, std::size_t index, Tensor& tensor) const {

@@ -1,18 +1,12 @@
 #include "joist/transforms/ml/sketches/quantiles.h"
 
+#include <hwy/contrib/sort/vqsort.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 namespace joist::ml {
-namespace {
-
-void MergeSorted(const std::vector<double>& from, std::vector<double>& into) {
-  const auto middle = into.insert(into.end(), from.begin(), from.end());
-  std::inplace_merge(into.begin(), middle, into.end());
-}
-
-}  // namespace
 
 QuantileSketch QuantileSketch::Within(double epsilon) {
   constexpr double kMostLevels = 32;
@@ -22,24 +16,21 @@ QuantileSketch QuantileSketch::Within(double epsilon) {
 void QuantileSketch::Merge(const QuantileSketch& other) {
   capacity = std::max(capacity, other.capacity);
   levels.resize(std::max(levels.size(), other.levels.size()));
-  levels[0].append_range(other.levels[0]);
-  for (std::size_t h = 1; h < other.levels.size(); ++h) MergeSorted(other.levels[h], levels[h]);
+  for (std::size_t h = 0; h < other.levels.size(); ++h) levels[h].append_range(other.levels[h]);
   Compact();
 }
 
 void QuantileSketch::Compact() {
-  std::vector<double> moved;
   for (std::size_t h = 0; h < levels.size(); ++h) {
     if (std::ssize(levels[h]) < capacity) continue;
     if (h + 1 == levels.size()) levels.emplace_back();
     std::vector<double>& level = levels[h];
-    if (h == 0) std::ranges::sort(level);
+    hwy::VQSort(level.data(), level.size(), hwy::SortAscending());
     const std::size_t paired = level.size() / 2 * 2;
     turns ^= std::int64_t{1} << h;
-    moved.clear();
-    for (std::size_t i = turns >> h & 1; i < paired; i += 2) moved.push_back(level[i]);
+
+    for (std::size_t i = turns >> h & 1; i < paired; i += 2) levels[h + 1].push_back(level[i]);
     level.erase(level.begin(), level.begin() + paired);
-    MergeSorted(moved, levels[h + 1]);
   }
 }
 

@@ -28,7 +28,7 @@ struct QuantileSketch {
   void Compact();
 
   std::int64_t capacity = kLeastCapacity;
-  std::vector<std::vector<double>> levels = {{}};  // All but the first are sorted.
+  std::vector<std::vector<double>> levels = {{}};
   std::int64_t turns = 0;  // A bit for each level: whether the odd or the even ones move next.
 };
 JOIST_SCHEMA(QuantileSketch, capacity, levels, turns);
