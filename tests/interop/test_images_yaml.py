@@ -84,6 +84,15 @@ def test_an_added_step_does_not_fail_on_a_line_that_could_not_be_read(manifest, 
     assert ours.status == 0 and ours.rejected[-1]["cause"] == "malformed", ours.stderr
 
 
+def test_a_null_caption_or_id_from_an_added_step_counts_as_absent(manifest, tmp_path):
+    fields = {name: f"None if id == '1' else {name}" for name in ("id", "caption")}
+    config = {"language": "python", "append": True, "drop": list(fields), "fields": fields}
+    step = json.dumps({"type": "MapToFields", "config": config})
+    ours = run_yaml(edited(tmp_path, "type: CleanCaptions", step), manifest, tmp_path / "out")
+    assert ours.status == 0, ours.stderr
+    assert [(s["id"], s["caption"] == "") for s in by_id(ours)[:2]] == [("1", True), ("2", False)]
+
+
 def test_a_step_that_drops_rows_is_refused_before_anything_runs(manifest, tmp_path):
     step = "{type: Filter, config: {language: python, keep: len(caption) > 9}}"
     ours = run_yaml(edited(tmp_path, "type: CleanCaptions", step), manifest, tmp_path / "out")

@@ -112,7 +112,7 @@ class WriteFn {
         status.detail = *std::move(fault);
       }
     }
-    if (status.cause.empty()) return attempt.Write(place.row, ToSample(row));
+    if (status.cause.empty()) return attempt.Write(place.row, ToSample(row, place));
     if (status.cause == image::kTooSmall || status.cause == image::kBadAspectRatio) {
       return attempt.Filter(status.cause);
     }
@@ -129,8 +129,13 @@ class WriteFn {
     CountRows(kRowsRejected, 1);
   }
 
-  Row& ToSample(Row& row) {
+  Row& ToSample(Row& row, const Place& place) {
     for (std::size_t i = 0; i < sample_.size(); ++i) sample_[i] = std::move(row[sources_[i]]);
+    // A null from an added step counts as one in a manifest does.
+    if (sample_[kId].is_null()) sample_[kId] = std::to_string(place.row);
+    for (const SampleField text : {kUrl, kCaption}) {
+      if (sample_[text].is_null()) sample_[text] = std::string();
+    }
     return sample_;
   }
 
