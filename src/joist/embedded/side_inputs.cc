@@ -64,6 +64,14 @@ std::vector<RecordBlocks> SideGate::Pass(std::vector<RecordBlocks> partitions) {
   for (std::size_t i = 0; i < partitions.size(); ++i) {
     // Block by block, so that elements that were apart stay apart.
     for (const RecordBlock& block : std::exchange(partitions[i], {})) {
+      bool all_ready = true;
+      ForEachRecord(RecordBlocks{block}, [&](std::string_view key, std::string_view) {
+        all_ready = all_ready && ready(MetaOf(key).window);
+      });
+      if (all_ready) {
+        partitions[i].push_back(block);
+        continue;
+      }
       RecordWriter sorted(resources_.blocks, 2, resources_.buffer_bytes());
       ForEachRecord(RecordBlocks{block}, [&](std::string_view key, std::string_view value) {
         const Meta meta = MetaOf(key);

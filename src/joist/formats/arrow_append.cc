@@ -24,6 +24,8 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "a narrow integer is its first bytes");
 
+constexpr std::size_t kPictureBytes = 9 * kMiB;  // A usual row group, and its last row.
+
 template <typename T>
 void AppendWord(T word, ByteWriter& out) {
   std::memcpy(out.Extend(sizeof word), &word, sizeof word);
@@ -79,7 +81,11 @@ ArrowBuilder::ArrowBuilder(Field field, std::shared_ptr<arrow::DataType> type)
 
 std::size_t ArrowBuilder::Append(Datum value) {
   if (layout_ == Layout::kText && value.is_text()) {
-    if (value.size > kMaxRecordBytes) Refuse(value);
+    if (value.size >= 4 * kKiB) [[unlikely]] {
+      if (value.size > kMaxRecordBytes) Refuse(value);
+      // Growing by steps would copy a row group of pictures twice more. Unused pages cost nothing.
+      if (values_.capacity() < kPictureBytes) values_.Reserve(kPictureBytes);
+    }
     values_.Raw(value.text());
     EndItems(values_.size());
     ++length_;

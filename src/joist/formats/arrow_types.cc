@@ -1,5 +1,7 @@
 #include <arrow/extension_type.h>
 #include <arrow/type.h>
+#include <arrow/util/crc32.h>
+#include <libdeflate.h>
 
 #include <array>
 #include <string>
@@ -8,6 +10,13 @@
 #include "joist/base/format.h"
 #include "joist/formats/arrow_values.h"
 #include "joist/formats/decimal.h"
+
+// The checksum of Parquet's pages. Arrow's own uses tables, and takes a third of the time of
+// writing pictures. The loader finds this definition of the same function first, and nothing
+// depends on that but speed. It stands in a file that both the reader and the writer link.
+std::uint32_t arrow::internal::crc32(std::uint32_t prev, const void* data, std::size_t length) {
+  return length == 0 ? prev : libdeflate_crc32(prev, data, length);
+}
 
 namespace joist::formats {
 namespace {

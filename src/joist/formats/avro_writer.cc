@@ -11,6 +11,9 @@ namespace joist::formats {
 namespace {
 
 constexpr std::size_t kBlockBytes = 64 * kKiB;
+// Large rows get longer blocks, since each block takes system calls.
+constexpr std::size_t kLeastRows = 16;
+constexpr std::size_t kLongBlockBytes = 256 * kKiB;
 
 // Random, so that no data can hold it and mislead a reader that starts in the middle.
 std::string NewSyncMarker() {
@@ -48,7 +51,10 @@ class AvroWriter final : public RowWriter {
       EncodeAvro(avro_.root(), Converted(row), block_);
     }
     // The count matters for records that take no bytes.
-    if (++count_ == kBlockBytes || block_.size() >= kBlockBytes) Flush();
+    if (++count_ == kBlockBytes ||
+        block_.size() >= (count_ < kLeastRows ? kLongBlockBytes : kBlockBytes)) {
+      Flush();
+    }
   }
 
   void Finish() override {

@@ -2,6 +2,7 @@
 #include <absl/strings/match.h>
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 #include <utility>
 
@@ -45,6 +46,14 @@ std::multiset<std::string> InLowerCase(const std::vector<std::string>& names) {
   return lower;
 }
 
+// A job opens a file several times: for its types, for its schema and to read it.
+bool IsFirstWarningAbout(const std::string& path) {
+  static std::mutex mutex;
+  static std::set<std::string> paths;
+  const std::scoped_lock lock(mutex);
+  return paths.insert(path).second;
+}
+
 class CsvReader final : public RowReader {
  public:
   CsvReader(const std::string& path, const ReadOptions& options, CsvLayout layout)
@@ -57,7 +66,7 @@ class CsvReader final : public RowReader {
     SetSchema(selection.schema, std::move(selection.found));
     sources_ = std::move(selection.sources);
     options_.columns = std::move(selection.columns);
-    if (layout_.title_lines > 0 && options.range.begin == 0) {
+    if (layout_.title_lines > 0 && options.range.begin == 0 && IsFirstWarningAbout(path)) {
       Warn(Formatted("{}: passed over {} line{} above the header", path, layout_.title_lines,
                      layout_.title_lines == 1 ? "" : "s"));
     }

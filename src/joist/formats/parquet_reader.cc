@@ -5,6 +5,7 @@
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/file_reader.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
@@ -69,8 +70,29 @@ class ArrowInput final : public arrow::io::RandomAccessFile {
   std::exception_ptr failure_;
 };
 
+// Other programs put a thousand pictures in one page of Parquet, and each such page gets new
+// memory. In pages of 4 KB, the faults would take longer than the reading.
+class PagePool final : public arrow::ProxyMemoryPool {
+ public:
+  static PagePool* Get() {
+    static auto* const pool = new PagePool();
+    return pool;
+  }
+
+  arrow::Status Allocate(std::int64_t size, std::int64_t alignment, std::uint8_t** out) override {
+    constexpr std::int64_t kHugePage = 2 * kMiB;
+    const bool huge = size >= 2 * kHugePage;
+    ARROW_RETURN_NOT_OK(ProxyMemoryPool::Allocate(size, huge ? kHugePage : alignment, out));
+    if (huge) madvise(*out, size - size % kHugePage, MADV_HUGEPAGE);
+    return {};
+  }
+
+ private:
+  PagePool() : ProxyMemoryPool(arrow::system_memory_pool()) {}
+};
+
 std::unique_ptr<parquet::arrow::FileReader> OpenFile(const std::shared_ptr<ArrowInput>& input) {
-  parquet::ReaderProperties pages(arrow::system_memory_pool());
+  parquet::ReaderProperties pages(PagePool::Get());
   pages.enable_buffered_stream();
   pages.set_buffer_size(64 * kKiB);
   pages.set_page_checksum_verification(true);

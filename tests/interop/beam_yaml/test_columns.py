@@ -64,7 +64,8 @@ def start(folder, *steps, flags=()):
 
 
 def written(folder):
-    return pa.concat_tables(map(pq.read_table, folder.glob("out-*"))).sort_by("id").to_pylist()
+    shards = (pq.read_table(path, page_checksum_verification=True) for path in folder.glob("out-*"))
+    return pa.concat_tables(shards).sort_by("id").to_pylist()
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,8 @@ struct FinalizeAllFn {
     std::vector<std::string> paths(shards.size());
     publisher.ForEach(shards.size(),
                       [&](std::size_t i) { paths[i] = publisher.Publish(shards[i]); });
+    // A job that another SDK has built runs no Pipeline::Finally.
+    storage::FileSystemFor(sink->temporary_folder).Remove(sink->temporary_folder);
     for (const std::string& path : paths) out(path);
   }
 
