@@ -115,7 +115,7 @@ def list_tree(inputs: Inputs, mount: Path, deadline: float, top: str = "tree") -
     with subprocess.Popen(command, env=os.environ | {"LC_ALL": "C"}, stdout=subprocess.PIPE) as ls:
         assert ls.stdout
         for line in ls.stdout:
-            listed += line.endswith(b".jpg\n")
+            listed += int(line.endswith(b".jpg\n"))
             if line == b"\n" and listed and time.perf_counter() > deadline:
                 ls.kill()
                 return listed / inputs.object_count

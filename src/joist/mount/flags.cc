@@ -47,7 +47,7 @@ const Flag* Find(std::string_view Flag::* field, std::string_view text) {
 }
 
 std::string HelpForUnknown(std::string_view Flag::* field, std::string_view text) {
-  const std::string close = Suggest(text, AllFlags() | std::views::transform(field));
+  std::string close = Suggest(text, AllFlags() | std::views::transform(field));
   if (close.starts_with("did you mean")) return close;
   return "joist mount --help lists what it has, and docs/moving-from-gcsfuse.md what to remove";
 }

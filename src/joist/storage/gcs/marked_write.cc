@@ -32,7 +32,7 @@ Object MarkedWrite::Verified(Object stored, std::optional<std::uint32_t> crc) co
   throw Failure(Kind::kDamaged, "write", path(), "what was stored has the wrong checksum");
 }
 
-Object MarkedWrite::Recover(const BucketError& failure) const {
+Object MarkedWrite::Recover(BucketError failure) const {
   const Kind kind = failure.kind();
   if (options_.if_generation && (kind == Kind::kChanged || kind == Kind::kNotFound)) {
     std::optional<Object> there = bucket_.Stat(name_);
@@ -41,7 +41,7 @@ Object MarkedWrite::Recover(const BucketError& failure) const {
       return std::move(*there);
     }
   }
-  throw failure;
+  throw std::move(failure);
 }
 
 }  // namespace joist::storage::gcs

@@ -21,7 +21,7 @@ class MarkedWrite {
   // `stored`, unless its checksum is known to differ from `crc`.
   Object Verified(Object stored, std::optional<std::uint32_t> crc) const;
   // What an earlier attempt has stored, if that explains `failure`. Otherwise throws it.
-  Object Recover(const BucketError& failure) const;
+  Object Recover(BucketError failure) const;
 
  private:
   Bucket& bucket_;
