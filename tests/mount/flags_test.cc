@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "joist/base/units.h"
+#include "joist/mount/scoped_mount.h"
 #include "tests/storage/scratch_folder.h"
 
 namespace joist::mount {
@@ -69,6 +70,11 @@ TEST(MountFlagsTest, BadValuesAreRefused) {
   EXPECT_THAT(RefusalOf({"/mnt", "--uid"}), HasSubstr("needs a value"));
   EXPECT_THAT(RefusalOf({"gs://data/folder", "/mnt"}), HasSubstr("--only-dir"));
   EXPECT_THAT(RefusalOf({"a", "b", "c"}), HasSubstr("a bucket and a folder"));
+}
+
+TEST(ScopedMountTest, ProgramThatWouldNotServeTheMountIsNotStartedAgain) {
+  EXPECT_THAT([] { ScopedMount("data", "/absent", /*read_only=*/true); },
+              testing::ThrowsMessage<UsageError>(HasSubstr("joist::Main")));
 }
 
 TEST(MountFlagsTest, OptionsOfFstabBecomeFlags) {
