@@ -4,6 +4,7 @@
 #include <unicode/casemap.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "joist/base/error.h"
@@ -83,6 +84,29 @@ bool HoldsNoNull(const Value& value, const FieldType& type) {
       value.AsList(), [&](const Value& item) { return HoldsNoNull(item, type.children[0]); });
 }
 
+// A Value holds a float as a double, so converting leaves digits that a writer would round away.
+bool NeedsRounding(const Value& value, const FieldType& type) {
+  if (value.is_null()) return false;
+  if (type.kind == FieldType::kFloat) {
+    return !std::isnan(value.AsDouble()) &&
+           static_cast<float>(value.AsDouble()) != value.AsDouble();
+  }
+  if (type.kind == FieldType::kArray) {
+    return std::ranges::any_of(
+        value.AsList(), [&](const Value& item) { return NeedsRounding(item, type.children[0]); });
+  }
+  if (type.kind == FieldType::kMap) {
+    return std::ranges::any_of(value.AsMap(), [&](const auto& entry) {
+      return NeedsRounding(entry.first, type.children[0]) ||
+             NeedsRounding(entry.second, type.children[1]);
+    });
+  }
+  for (std::size_t i = 0; type.kind == FieldType::kRow && i < type.schema.size(); ++i) {
+    if (NeedsRounding(value.AsRow()[i], type.schema[i].type)) return true;
+  }
+  return false;
+}
+
 class ProjectingReader final : public RowReader {
  public:
   ProjectingReader(std::unique_ptr<RowReader> reader, const Selection& selection, bool lossy)
@@ -153,7 +177,12 @@ class ProjectingReader final : public RowReader {
       std::swap(value, whole_[*step.source]);
     }
     if (Fits(step, field, value)) return {};
-    return Convert(value, reader_->schema()[*step.source].type, field, lossy_);
+    auto converted = Convert(value, reader_->schema()[*step.source].type, field, lossy_);
+    // A struct asks for its floats. Otherwise they are only what the first file happened to have.
+    if (converted && !lossy_ && NeedsRounding(value, field.type)) {
+      return RejectValue("a number of more than 32 bits", field);
+    }
+    return converted;
   }
 
   std::unique_ptr<RowReader> reader_;

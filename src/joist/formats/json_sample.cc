@@ -24,8 +24,10 @@ class Shape {
  public:
   void Add(JsonValue json, int depth) {
     const std::string_view token = Trim(json.raw_json_token());
-    if (token.starts_with('"') || depth >= kMaxNesting) {
+    if (depth >= kMaxNesting) {
       kinds_ |= kText;
+    } else if (token.starts_with('"')) {
+      kinds_ |= IsNonFinite(token.substr(1, token.size() - 2)) ? kNonFinite : kText;
     } else if (token == "{") {
       kinds_ |= kObject;
       for (simdjson::ondemand::field member : json.get_object()) {
@@ -67,7 +69,8 @@ class Shape {
     FieldType type;
     if (kinds_ == kBool) type.kind = FieldType::kBool;
     if (Only(kInteger | kLongInteger)) type.kind = FieldType::kInt64;
-    if (Only(kInteger | kReal) && (kinds_ & kReal) != 0) type.kind = FieldType::kDouble;
+    if (Only(kInteger | kReal | kNonFinite) && (kinds_ & kReal) != 0)
+      type.kind = FieldType::kDouble;
     if (kinds_ == kArray) type = FieldType::ArrayOf(element_[0].Type());
     if (kinds_ == kObject && !members_.empty()) type = FieldType::RowOf(Schema(Fields()));
     return type.Nullable();
@@ -81,7 +84,8 @@ class Shape {
     kReal = 8,
     kText = 16,
     kArray = 32,
-    kObject = 64
+    kObject = 64,
+    kNonFinite = 128  // "NaN" or an infinity in quotes, as the writer spells them.
   };
 
   bool Only(unsigned kinds) const { return kinds_ != 0 && (kinds_ & ~kinds) == 0; }
