@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 import survey_peers as peers
+from common import CORES
 from polars import col
 from survey_data import COUNTRIES, FLAT, SALES
 from survey_peers import in_processes, same_bodies, same_pictures
@@ -87,7 +88,7 @@ def scan_avro(pattern: str) -> pl.LazyFrame:
 
 def sink_avro(rows: pl.LazyFrame, path: Path) -> None:
     table = rows.collect()
-    parts = table.iter_slices(-(-len(table) // peers.CORES))
+    parts = table.iter_slices(-(-len(table) // CORES))
     with ThreadPoolExecutor() as threads:
         for i, part in enumerate(parts):
             threads.submit(part.write_avro, f"{path}{i}", "deflate", "Event")
@@ -102,8 +103,23 @@ def records(name: str, source: str, target: str) -> dict[str, Tool]:
     return {name: in_processes(peers.convert, source, target)}
 
 
+def sink_zstd(rows: pl.LazyFrame, path: Path) -> None:
+    rows.sink_ndjson(f"{path}.zst", compression="zstd")
+
+
+def sink_lines(rows: pl.LazyFrame, path: Path) -> None:
+    rows.sink_csv(path, include_header=False, quote_style="never")
+
+
+def count_every_column(job: Job) -> None:
+    query = "select count(*), count(columns(*)) from read_ndjson('$IN/part*')"
+    rows = database().sql(job.fill(query)).fetchall()[0][0]
+    (job.out / "stdout").write_text(json.dumps({"samples": rows}))
+
+
 JSON = scanning("read_ndjson('$IN/part*')", pl.scan_ndjson)
 CSV = scanning("read_csv('$IN/part*')", pl.scan_csv)
+COPY = engines("from input", lambda rows: rows)
 # fmt: off
 FORMATS = [
     reader("Json", "events.jsonl", M // 2, JSON),
@@ -111,7 +127,7 @@ FORMATS = [
     reader("Csv", "flat.csv", M, CSV, check=same_rows(CSV_ROWS)),
     reader("Csv", "flat.csv.zst", M // 2, CSV, check=same_rows(CSV_ROWS)),
     reader("Avro", "events.avro", M // 2, {"Polars": polars(scan=scan_avro)}),
-    reader("Parquet", "events", M // 2, engines("from input", lambda rows: rows)),
+    reader("Parquet", "events", M // 2, COPY),
     reader("Text", "captions.txt", 2 * M, scanning(LINES.format("$IN"), pl.scan_lines),
            check=same_rows(table=SOME_LINES.format("read_parquet('$OUT/part*')"))),
     reader("TFRecord", "samples.tfrecord", 40_000, records("tfrecord", "tfrecord", "parquet"),
@@ -120,33 +136,24 @@ FORMATS = [
            check=same_bodies("parquet")),
     writer("Json", "events", M // 2, sinking("format json", pl.LazyFrame.sink_ndjson),
            check=same_rows(table="read_ndjson('$OUT/part*')")),
-    writer("Json", "events", M // 2,
-           sinking("format json, compression zstd",
-                   lambda rows, path: rows.sink_ndjson(f"{path}.zst", compression="zstd")),
-           suffix=".zst", check=same_rows(table="read_ndjson('$OUT/part*', compression = 'zstd')")),
+    writer("Json", "events", M // 2, sinking("format json, compression zstd", sink_zstd), ".zst",
+           check=same_rows(table="read_ndjson('$OUT/part*', compression = 'zstd')")),
     writer("Csv", "flat", M, sinking("format csv", pl.LazyFrame.sink_csv),
            check=same_rows(CSV_ROWS, "read_csv('$OUT/part*')")),
     writer("Avro", "events", M // 4, {"Polars": polars(sink=sink_avro)}, check=avro_rows),
-    writer("Text", "captions", 2 * M,
-           sinking(PLAIN, lambda rows, path: rows.sink_csv(path, include_header=False, quote_style="never")),
+    writer("Text", "captions", 2 * M, sinking(PLAIN, sink_lines),
            check=same_rows(table=SOME_LINES.format(LINES.format("$OUT")))),
     writer("TFRecord", "samples", 10_000, records("tfrecord", "parquet", "tfrecord"),
            check=same_bodies("tfrecord")),
     writer("WebDataset", "samples", 10_000, records("webdataset", "parquet", "webdataset"),
            check=same_bodies("webdataset")),
-    Case("WriteToParquet, one shard", "sales", 2 * M, joist(write(num_shards=1)),
-         engines("from input", lambda rows: rows)),
-    Case("inspect", "events.jsonl", M // 2, {"command": command("inspect", "$IN/part.jsonl", "--json")},
-         {"DuckDB": timed(lambda job: count_every_column(job))},
+    Case("WriteToParquet, one shard", "sales", 2 * M, joist(write(num_shards=1)), COPY),
+    Case("inspect", "events.jsonl", M // 2,
+         {"command": command("inspect", "$IN/part.jsonl", "--json")},
+         {"DuckDB": timed(count_every_column)},
          check=lambda out: [json.loads((out / "stdout").read_text())["samples"]]),
 ]
 # fmt: on
-
-
-def count_every_column(job: Job) -> None:
-    query = "select count(*), count(columns(*)) from read_ndjson('$IN/part*')"
-    rows = database().sql(job.fill(query)).fetchall()[0][0]
-    (job.out / "stdout").write_text(json.dumps({"samples": rows}))
 
 
 def users(pattern: str) -> pl.LazyFrame:
@@ -156,6 +163,16 @@ def users(pattern: str) -> pl.LazyFrame:
         right_on="key",
         how="left",
     )
+
+
+def set_aside(job: Job) -> None:
+    for columns, test, name in [("length(user)", "not null", "good"), ("*", "null", "part")]:
+        query = f"select {columns} from '$IN/part.parquet' where user is {test}"
+        database().execute(job.fill(f"copy ({query}) to '$OUT/{name}' (format parquet)"))
+
+
+def pairs(key: str, value: str) -> Step:
+    return python("MapToFields", fields={"key": key, "value": value})
 
 
 RULES = {
@@ -172,38 +189,41 @@ for pattern, text in CLEAN:
 # fmt: off
 ROWS = [
     Case("Filter", "sales", 2 * M,
-         joist(python("Filter", keep="price is not None and price > 70 and country != 'Česko'"), cc="filter"),
+         joist(python("Filter", keep="price is not None and price > 70 and country != 'Česko'"),
+               cc="filter"),
          engines("from input where price > 70 and country != 'Česko'",
                  lambda rows: rows.filter(col("price") > 70, col("country") != "Česko"))),
     Case("MapToFields", "sales", 2 * M,
-         joist(python("MapToFields", fields={"key": "f'{country}/{quantity}'", "value": "id * quantity"}), cc="map"),
+         joist(pairs("f'{country}/{quantity}'", "id * quantity"), cc="map"),
          engines("select country || '/' || quantity as key, id * quantity as value from input",
                  lambda rows: rows.select(key=pl.format("{}/{}", "country", "quantity"),
                                           value=col("id") * col("quantity")))),
     Case("Explode", "events", M // 2,
-         joist(step("Explode", fields=["tags"]), python("MapToFields", fields={"key": "tags", "value": "id"}),
-               cc="explode"),
+         joist(step("Explode", fields=["tags"]), pairs("tags", "id"), cc="explode"),
          engines("select unnest(tags) as key, id as value from input",
                  lambda rows: rows.select(key="tags", value="id").explode("key").drop_nulls())),
     Case("Combine, long skewed keys", "sales", 2 * M,
-         joist(python("MapToFields", fields={"key": "user", "value": "quantity"}),
+         joist(pairs("user", "quantity"),
                step("Combine", group_by=["key"], combine={"value": "sum"}), cc="combine"),
          engines("select user as key, sum(quantity)::bigint as value from input group by user",
                  lambda rows: rows.group_by(key="user").agg(value=col("quantity").sum()))),
     Case("Combine, two keys", "sales", 2 * M,
-         joist(step("Combine", group_by=["country", "quantity"], combine={"time": "max", "id": "count"})),
-         engines("select country, quantity, max(time) as time, count(*) as id from input group by all",
-                 lambda rows: rows.group_by("country", "quantity").agg(col("time").max(), id=pl.len()))),
+         joist(step("Combine", group_by=["country", "quantity"],
+                    combine={"time": "max", "id": "count"})),
+         engines("select country, quantity, max(time) as time, count(*) id from input group by all",
+                 lambda rows: rows.group_by("country", "quantity")
+                                  .agg(col("time").max(), id=pl.len()))),
     Case("Join", "sales", 2 * M,
          joist(read(name="Sales"), read(name="Users", path="$IN/users.parquet"),
                step("Join", after={"sales": "Sales", "users": "Users"}, type="left",
                     equalities=[{"sales": "user", "users": "key"}],
                     fields={"sales": {"key": "country"}, "users": ["value"]}), cc="join"),
-         {"DuckDB": sql("select country as key, value from input left join '$IN/users.parquet' on user = key"),
+         {"DuckDB": sql("""select country as key, value
+                           from input left join '$IN/users.parquet' on user = key"""),
           "Polars": polars(lambda rows: rows.select(key="country", value="value"), scan=users)}),
     Case("Partition and Flatten", "sales", 2 * M,
-         joist(python("Partition", name="Split", by="'few' if quantity < 3 else 'many' if quantity > 7 else 'some'",
-                      outputs=["few", "many", "some"]),
+         joist(python("Partition", name="Split", outputs=["few", "many", "some"],
+                      by="'few' if quantity < 3 else 'many' if quantity > 7 else 'some'"),
                step("Flatten", after=["Split.few", "Split.many"]), cc="partition"),
          engines("from input where quantity < 3 or quantity > 7",
                  lambda rows: rows.filter((col("quantity") < 3) | (col("quantity") > 7)))),
@@ -215,22 +235,22 @@ ROWS = [
                step("Combine", group_by=["country"], combine={"quantity": "sum"}),
                step("ExtractWindowingInfo", fields=["window_start"]),
                step("WindowInto", windowing={"type": "global"}),
-               python("MapToFields", fields={"key": "country", "value": "quantity"}), cc="window"),
-         engines("select country as key, sum(quantity)::bigint as value from input group by country, time // 600",
-                 lambda rows: rows.group_by(col("time") // 600, key="country").agg(value=col("quantity").sum())
-                                  .drop("time"))),
+               pairs("country", "quantity"), cc="window"),
+         engines("""select country as key, sum(quantity)::bigint as value
+                    from input group by country, time // 600""",
+                 lambda rows: rows.group_by(col("time") // 600, key="country")
+                                  .agg(value=col("quantity").sum()).drop("time"))),
     Case("ValidateWithSchema", "sales", 2 * M,
          joist(step("ValidateWithSchema", name="Check", schema=RULES, **BAD), write(),
                write(after="Check.bad", path="$OUT/bad")),
-         engines(f"from input where id is not null and country in {COUNTRIES} and coalesce(price, 0) <= 99",
+         engines(f"""from input
+                     where id is not null and country in {COUNTRIES} and ifnull(price, 0) <= 99""",
                  lambda rows: rows.drop_nulls("id").filter(col("country").is_in(COUNTRIES),
                                                            col("price").fill_null(0) <= 99))),
     Case("error_handling and StripErrorMetadata", "sales", M,
          joist(python("MapToFields", name="Measure", fields={"length": "len(user)"}, **BAD),
                write(path="$OUT/good"), step("StripErrorMetadata", after="Measure.bad")),
-         {"DuckDB": timed(lambda job: database().execute(job.fill("""
-              copy (select length(user) from '$IN/part.parquet' where user is not null) to '$OUT/good' (format parquet);
-              copy (from '$IN/part.parquet' where user is null) to '$OUT/part' (format parquet)""")))}),
+         {"DuckDB": timed(set_aside)}),
     Case("CleanCaptions", "captions", M // 2, joist(step("CleanCaptions")),
          engines(f"select trim({CLEAN_SQL}, ' ,') as caption from input",
                  lambda rows: rows.select(CLEAN_POLARS.str.strip_chars(" ,")))),
@@ -260,39 +280,50 @@ def describe(name: str) -> str:
     x = f"length({name})" if name in ("user", "country") else name
     figures = f"min({x}), max({x}), avg({x}), stddev_pop({x}), approx_count_distinct({name})"
     figures += f", approx_quantile({x}, {[i / 100 for i in range(101)]}), approx_top_k({name}, 50)"
-    return f"select '{name}' as name, count(*) - count({name}) as missing, ({figures})::text from input"
+    missing = f"count(*) - count({name})"
+    return f"select '{name}' as name, {missing} as missing, ({figures})::text from input"
 
+
+def bucket_and_scale(rows: pl.LazyFrame) -> pl.LazyFrame:
+    price, time = col("price"), col("time")
+    bucket = sum((price >= price.quantile(i / 4)).cast(pl.Int64) for i in (1, 2, 3))
+    share = (time - time.min()) / (time.max() - time.min())
+    return rows.select("id", share.cast(pl.Float32), price=bucket)
+
+
+NUMBER_USERS = """
+    select id as user, ((price - mean) / deviation)::float as price
+    from (select user, price from input)
+        left join (select user, row_number() over (order by count(*) desc, user desc) - 1 as id
+                   from input where user is not null group by user) using (user),
+        (select avg(price) as mean, stddev_pop(price) as deviation from input)"""
+RIGHT = col("len").filter(col("label") == col("prediction"))
 
 # fmt: off
 ML = [
     Case("MLTransform, vocabulary and z-score", "sales", 2 * M,
-         joist(read("user", "price"), learn(step("ComputeAndApplyVocabulary", columns=["user"]),
-                                            step("ScaleToZScore", columns=["price"])), cc="learn"),
-         engines("""select id as user, ((price - mean) / deviation)::float as price
-                    from (select user, price from input) left join
-                         (select user, row_number() over (order by count(*) desc, user desc) - 1 as id
-                          from input where user is not null group by user) using (user),
-                         (select avg(price) as mean, stddev_pop(price) as deviation from input)""", number_users),
-         check=totals("sum(user), sum(abs(price) * user)")),
+         joist(read("user", "price"),
+               learn(step("ComputeAndApplyVocabulary", columns=["user"]),
+                     step("ScaleToZScore", columns=["price"])), cc="learn"),
+         engines(NUMBER_USERS, number_users), totals("sum(user), sum(abs(price) * user)")),
     Case("MLTransform, quantiles and range", "sales", 2 * M,
-         joist(read("id", "price", "time"), learn(step("Bucketize", columns=["price"], num_buckets=4),
-                                                  step("ScaleTo01", columns=["time"]))),
-         {"Polars": polars(lambda rows: rows.select(
-             "id", price=sum((col("price") >= col("price").quantile(i / 4)).cast(pl.Int64) for i in (1, 2, 3)),
-             time=((col("time") - col("time").min()) / (col("time").max() - col("time").min())).cast(pl.Float32)))},
-         check=totals("avg(price), avg(time)"), tolerance=0.01),
+         joist(read("id", "price", "time"),
+               learn(step("Bucketize", columns=["price"], num_buckets=4),
+                     step("ScaleTo01", columns=["time"]))),
+         {"Polars": polars(bucket_and_scale)}, totals("avg(price), avg(time)"), tolerance=0.01),
     Case("ValidateData", "sales", M, joist(step("ValidateData"), cc="describe"),
-         {"DuckDB": sql(" union all ".join(map(describe, SALES)))}, check=same_rows("name, missing")),
+         {"DuckDB": sql(" union all ".join(map(describe, SALES)))}, same_rows("name, missing")),
     Case("ValidateModel", "predictions", 5 * M, joist(step("ValidateModel"), cc="judge"),
          engines("""select sum(n * (label = prediction)::int) / sum(n) as accuracy
                     from (select label, prediction, count(*) as n from input group by all)""",
-                 lambda rows: rows.group_by("label", "prediction").len().select(
-                     accuracy=col("len").filter(col("label") == col("prediction")).sum() / col("len").sum())),
-         check=totals("avg(accuracy)")),
+                 lambda rows: rows.group_by("label", "prediction").len()
+                                  .select(accuracy=RIGHT.sum() / col("len").sum())),
+         totals("avg(accuracy)")),
     Case("RunInference, vectors", "vectors", M // 2,
-         joist(step("RunInference", model_uri="$IN/model.onnx"), python("MapToFields", fields={"y": "y"}),
-               cc="infer"),
-         {"ONNX Runtime": in_processes(peers.infer)}, check=totals("sum(abs(y[1])), sum(abs(y[4]))"), tolerance=1e-4),
+         joist(step("RunInference", model_uri="$IN/model.onnx"),
+               python("MapToFields", fields={"y": "y"}), cc="infer"),
+         {"ONNX Runtime": in_processes(peers.infer)},
+         totals("sum(abs(y[1])), sum(abs(y[4]))"), tolerance=1e-4),
 ]
 # fmt: on
 

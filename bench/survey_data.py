@@ -57,6 +57,7 @@ def user(number: str) -> str:
     return f"'accounts/ユーザー/' || hex(hash({number}))"
 
 
+NOISE = f"[sha256((i * 64 + j)::text) for j in range(16 + {draw(21, 32)})]"
 COLUMNS = {
     "id": "i",
     "user": unless(1, 2, user(f"floor(pow({USERS}, {draw(2, 10**6)} / 1e6))::bigint")),
@@ -72,11 +73,11 @@ COLUMNS = {
     "tags": f"['tag-' || {draw(11, 5000, 'i * 8 + j')} for j in range({draw(12, 5)})]",
     "place": unless(13, 20, f"{{lat: {draw(14, 180_000)} / 1000, city: {pick(15, WORDS)}}}"),
     "label": pick(3, COUNTRIES),
-    "prediction": f"case when {draw(16, 10)} > 1 then {pick(3, COUNTRIES)} else {pick(17, COUNTRIES)} end",
+    "prediction": f"if({draw(16, 10)} > 1, {pick(3, COUNTRIES)}, {pick(17, COUNTRIES)})",
     "__key__": "format('{:09}', i)",
     "score": f"{draw(18, 10**5)} / 64",
     "txt": f"{pick(19, WORDS)} || ' ' || {pick(20, WORDS)}",
-    "jpg": f"unhex(array_to_string([sha256((i * 64 + j)::text) for j in range(16 + {draw(21, 32)})], ''))",
+    "jpg": f"unhex(array_to_string({NOISE}, ''))",
 }
 SALES = ["id", "user", "country", "price", "quantity", "time"]
 FLAT = [*SALES, "caption"]

@@ -50,6 +50,21 @@ struct Sale {
 };
 JOIST_SCHEMA(Sale, id, user, country, price, quantity, time);
 
+// A struct names only the fields that its job needs, so the others are not read.
+struct Order {
+  std::int64_t id = 0;
+  std::string country;
+  std::int64_t quantity = 0;
+  std::int64_t time = 0;
+};
+JOIST_SCHEMA(Order, id, country, quantity, time);
+
+struct Tagged {
+  std::int64_t id = 0;
+  std::vector<std::string> tags;
+};
+JOIST_SCHEMA(Tagged, id, tags);
+
 struct Pair {
   Text key;
   std::optional<std::int64_t> value;
@@ -104,21 +119,23 @@ void Copy(Pipeline& p) {
                       : joist::WriteParquet(Prefix(p), shards));
 }
 
-// The quantities of each user, or of each country in ten minutes.
-void Sum(Pipeline& p, bool windowed) {
-  PCollection<Sale> sales = Read<Sale>(p);
-  if (windowed) {
-    sales = sales |
-            joist::WithTimestamps([](const Sale& s) { return joist::Timestamp{s.time * 1000}; }) |
-            joist::WindowInto(joist::FixedWindows(joist::Minutes(10)));
-  }
-  const auto key = [windowed](const Sale& s, Output<KV<Text, std::int64_t>>& out) {
-    windowed ? out.Slot().key = s.country : out.Slot().key = s.user;
-    out.Slot().value = s.quantity;
+template <typename T>
+void SumQuantities(const PCollection<T>& rows, auto key) {
+  const auto keyed = [key](const T& row, Output<KV<Text, std::int64_t>>& out) {
+    out.Slot().key = row.*key;
+    out.Slot().value = row.quantity;
     out.Commit();
   };
-  Write(sales | joist::ParDo(key) | joist::SumPerKey() | joist::WindowInto(joist::GlobalWindows()) |
+  Write(rows | joist::ParDo(keyed) | joist::SumPerKey() |
+        joist::WindowInto(joist::GlobalWindows()) |
         joist::Map([](const auto& sum) { return Pair{sum.key, sum.value}; }));
+}
+
+void Window(Pipeline& p) {
+  const auto time = [](const Order& order) { return joist::Timestamp{order.time * 1000}; };
+  SumQuantities(Read<Order>(p) | joist::WithTimestamps(time) |
+                    joist::WindowInto(joist::FixedWindows(joist::Minutes(10))),
+                &Order::country);
 }
 
 // The smaller side is a side input, as Beam's guide advises.
@@ -137,9 +154,14 @@ void Join(Pipeline& p) {
 
 void OnStructs(Pipeline& p, const std::string& job) {
   if (job == "explode") {
-    return Write(Read<Event>(p) | joist::ParDo([](const Event& event, Output<Pair>& out) {
-                   if (!event.tags) return;
-                   for (const std::string& tag : *event.tags) out({tag, event.id});
+    return Write(Read<Tagged>(p) | joist::ParDo([](const Tagged& row, Output<Pair>& out) {
+                   for (const std::string& tag : row.tags) out({tag, row.id});
+                 }));
+  }
+  if (job == "map") {
+    return Write(Read<Order>(p) | joist::Map([](const Order& order) {
+                   return Pair{order.country + '/' + std::to_string(order.quantity),
+                               order.id * order.quantity};
                  }));
   }
   const PCollection<Sale> sales = Read<Sale>(p);
@@ -148,11 +170,7 @@ void OnStructs(Pipeline& p, const std::string& job) {
     return Write(sales |
                  joist::Filter([](const Sale& s) { return s.price > 70 && s.country != "Česko"; }));
   }
-  if (job == "map") {
-    return Write(sales | joist::Map([](const Sale& s) {
-                   return Pair{s.country + '/' + std::to_string(s.quantity), s.id * s.quantity};
-                 }));
-  }
+  if (job == "combine") return SumQuantities(sales, &Sale::user);
   if (job != "partition") throw joist::UsageError("there is no job " + job);
   const auto parts = sales | joist::Partition(3, [](const Sale& s) {
                        return s.quantity < 3 ? 0 : s.quantity > 7 ? 1 : 2;
@@ -191,7 +209,7 @@ int main(int argc, char** argv) {
   return joist::Main(argc, argv, [](Pipeline& p) {
     const std::string job = p.option("job");
     if (job == "copy") return Copy(p);
-    if (job == "combine" || job == "window") return Sum(p, job == "window");
+    if (job == "window") return Window(p);
     if (job == "join") return Join(p);
     if (job == "learn") return Learn(p);
     if (job == "describe") return Write(Read<Row>(p) | joist::ValidateData({}));

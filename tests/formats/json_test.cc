@@ -9,6 +9,7 @@
 #include "tests/formats/fixture.h"
 
 #include "joist/base/format.h"
+#include "joist/formats/text.h"
 
 namespace joist::formats {
 namespace {
@@ -156,6 +157,28 @@ TEST(JsonTextTest, IsValidWhateverTheValues) {
   const Schema schema({{"a\"", Text()}, {"x", {FieldType::kDouble}}, {"b", {FieldType::kBytes}}});
   EXPECT_EQ(ToJson(Row(schema, {"\x01\\\n\xE9 é", -INFINITY * 1.0, "\xFF"})),
             R"({"a\"":"\u0001\\\n� é","x":"-Infinity","b":"/w=="})");
+}
+
+TEST(JsonWriterTest, ShortDecimalsHaveTheirShortestDigits) {
+  for (int count = -20'001; count < 20'000; count += 2) {
+    for (const double value : {count / 1000.0, count / 4e2, count * 0.001, count / 8.0 + 9e10}) {
+      std::string json;
+      std::string shortest;
+      AppendJson(value, {FieldType::kDouble}, json);
+      AppendNumber(value, shortest);
+      ASSERT_EQ(json, shortest);
+    }
+  }
+}
+
+TEST(JsonWriterTest, TextIsEscapedAndMendedWhereverTheByteLies) {
+  for (std::size_t before = 0; before < 20; ++before) {
+    const std::string start = std::string(before, 'a') + "é";
+    std::string json;
+    AppendJsonString(start + "\n東\"" + start, json);
+    AppendJsonString(start + "\xE6" + start, json);
+    EXPECT_EQ(json, '"' + start + "\\n東\\\"" + start + "\"\"" + start + "\uFFFD" + start + '"');
+  }
 }
 
 }  // namespace

@@ -51,10 +51,9 @@ class AvroWriter final : public RowWriter {
       EncodeAvro(avro_.root(), Converted(row), block_);
     }
     // The count matters for records that take no bytes.
-    if (++count_ == kBlockBytes ||
-        block_.size() >= (count_ < kLeastRows ? kLongBlockBytes : kBlockBytes)) {
-      Flush();
-    }
+    ++count_;
+    const std::size_t full = count_ < kLeastRows ? kLongBlockBytes : kBlockBytes;
+    if (count_ == kBlockBytes || block_.size() >= full) Flush();
   }
 
   void Finish() override {

@@ -29,7 +29,8 @@ std::size_t PlainPrefix(std::string_view text, bool ascii) {
         ~word;
     const std::uint64_t stops = (special | (ascii ? word : 0)) & kOnes * 0x80;
     if (stops != 0) return at + std::countr_zero(stops) / 8;
-    if ((at += sizeof word) == text.size()) return at;
+    at += sizeof word;
+    if (at == text.size()) return at;
   }
   for (; at < text.size(); ++at) {
     const auto c = static_cast<unsigned char>(text[at]);

@@ -39,8 +39,12 @@ def make_rows(count):
             "small": maybe(rng.randrange(-9, 9)),
             "name": maybe(word()),
             "tags": some(word),
-            "place": maybe({"ok": maybe(i % 3 == 0), "at": maybe(some(lambda: i / 4))}),
-            "counts": maybe([(key, maybe(some(lambda: -i))) for key in "ab"[: i % 3]]),
+            "place": maybe(
+                {"ok": maybe(i % 3 == 0), "at": maybe(some(lambda: rng.randrange(99) / 4))}
+            ),
+            "counts": maybe(
+                [(key, maybe(some(lambda: -rng.getrandbits(40)))) for key in "ab"[: i % 3]]
+            ),
         }
         for i in range(count)
     ]

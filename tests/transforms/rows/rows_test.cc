@@ -35,7 +35,7 @@ TEST_F(RowsTest, ANullKeyIsNoOtherKey) {
 }
 
 TEST_F(RowsTest, AJoinKeepsTheSessionsOfEachKeyApart) {
-  const auto sessions = [&](std::vector<Row> rows) {
+  const auto sessions = [&](const std::vector<Row>& rows) {
     const auto at = [](const Row& row) { return Timestamp{row[1].AsInt()}; };
     return (p_ | Create(rows) | WithTimestamps(at)).WithSchema(schema_) |
            WindowInto(Sessions(Millis(10)));
