@@ -41,7 +41,7 @@ joist_fuzzers(records TARGETS avro tfrecord tf_example webdataset csv json_lines
   SOURCES formats/*.cc EXCEPT "parquet|arrow|writer|table" USES joist_formats GTest::gmock)
 joist_fuzzers(coders TARGETS coders
   SOURCES model/coder.cc model/schema.cc model/window_coders.cc expr/values.cc USES joist_expr)
-joist_fuzzers(pictures TARGETS exif jpeg_scan image
+joist_fuzzers(pictures TARGETS exif jpeg_scan jpeg_progressive image
   SOURCES image/*.cc image/*/*.cc EXCEPT "options|png_encoder|profile_cache"
   USES joist_image PkgConfig::fuzz_jpeg)
 joist_fuzzers(languages TARGETS expression template yaml

@@ -57,9 +57,10 @@ std::string Outcome(const auto& run) {
 // A column at a time is the fast path, and a row at a time its twin.
 void CompareBothWays(const Expression& expression, const Row& row) {
   std::vector<Datum> values(row.size());
-  std::vector<const Datum*> columns;
+  std::vector<const Datum*> columns(row.size());
   for (std::size_t i = 0; i < row.size(); ++i) {
-    columns.push_back(&(values[i] = Datum::Of(row[i], row.schema()[i].type)));
+    values[i] = Datum::Of(row[i], row.schema()[i].type);
+    columns[i] = &values[i];
   }
   Evaluator evaluator(expression);
   const std::string alone = Outcome([&] { return evaluator.Run(row); });
@@ -140,11 +141,10 @@ const Target kTemplate(
       Inputs seeds = FilesIn(kCases, "macros");
       seeds.append_range(Inputs{
           seeds[0] + "{{ log('a') }}{{ log(source=s, name=i ~ 'b') }}",
-          "# note\n{% for k, x in r.items() if x -%}\n{{ loop.index }}{% else %}{{ n }}{% endfor "
-          "%}",
+          "#\n{% for k, x in r.items() if x -%}\n{{ loop.index }}{% else %}n{% endfor %}",
           "{% set a, c = v %}{% if a is none %}1{% elif z is not defined %}{{ w[0] }}{% endif %}",
-          "{# note -#} {% raw %}{{{% endraw %}{{ {'a': [r, (f, b)] * 9} | tojson | indent(2, true) "
-          "}}",
+          "{# note -#} {% raw %}{{{% endraw %}",
+          "{{ {'a': [r, (f, b)] * 9} | tojson | indent(2, true) }}",
           "{{ z | default(s, true) | trim | replace('a', 'b') | int + v | first | abs ** 2 }}",
           "{{ range(9) | list | join(s) | upper if f | round(1) | float else w | last | length }}",
           "{% block a %}{% block b %}{{ super() }}{% endblock %}{% endblock a %}",
@@ -166,7 +166,7 @@ const Target kYaml(
       for (const YamlNode& document : documents) {
         const std::string json = document.ToJson();
         const std::string again = YamlNode::Parse({.text = json, .is_setting = true}).ToJson();
-        Require(again == json, "a value survives as a setting", json + "\n" + again);
+        Require(again == json, "a value survives as a setting", again);
       }
     },
     [] {

@@ -1,4 +1,4 @@
-// EXIF, the reader of JPEG scans, and all that stands between a codec's library and the pixels.
+// EXIF, the readers of JPEG scans, and all that stands between a codec's library and the pixels.
 
 #include <libdeflate.h>
 
@@ -39,8 +39,8 @@ const Target kExif(
 const Target kJpegScan(
     "jpeg_scan",
     [](std::string_view input) {
-      const std::optional<Scanned> own = Scan(/*own_reader=*/true, input, kMostPixels);
-      const std::optional<Scanned> theirs = Scan(/*own_reader=*/false, input, kMostPixels);
+      const std::optional<Scanned> own = Scan(/*own_reader=*/true, input);
+      const std::optional<Scanned> theirs = Scan(/*own_reader=*/false, input);
       Require(own.has_value() == theirs.has_value(), "both fail, or neither");
       if (!own) return;
       Require(own->pixels == theirs->pixels, "the pixels are libjpeg's");
@@ -49,6 +49,19 @@ const Target kJpegScan(
     [] {
       Inputs seeds = FilesIn(kCases, ".jpg");
       seeds.append_range(FilesIn(kSeeds, ".jpg"));
+      return seeds;
+    });
+
+const Target kJpegProgressive(
+    "jpeg_progressive",
+    [](std::string_view input) {
+      const std::optional<Scanned> own = ScanProgressive(/*own_reader=*/true, input);
+      Require(!own || own == ScanProgressive(/*own_reader=*/false, input),
+              "the pixels are libjpeg's");
+    },
+    [] {
+      Inputs seeds = FilesIn(kCases, "progressive");
+      seeds.append_range(FilesIn(kSeeds, "progressive"));
       return seeds;
     });
 

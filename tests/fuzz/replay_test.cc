@@ -42,7 +42,7 @@ TEST(FuzzTest, EveryTargetTakesItsSeedsItsFindingsAndDamageToThem) {
     Inputs inputs = target->StartingInputs();
     Inputs seeds = target->seeds();
     std::erase_if(seeds, [](const std::string& seed) { return seed.size() > 8192; });
-    std::mt19937 random(1);
+    std::mt19937 random(std::hash<std::string>()(name));
     for (int i = 0; i < kMutations; ++i) inputs.push_back(Mutated(seeds, random));
     for (const std::string& input : inputs) {
       ASSERT_NO_THROW(target->run(input)) << name << " on " << testing::PrintToString(input);

@@ -180,7 +180,7 @@ def test_retry_after_pauses_that_host_alone(site, other, fetch, status, form):
 
 
 def test_retry_after_beyond_the_cap_fails_at_once(site, fetch):
-    urls = site.add({"later": reply(429, b"", [("Retry-After", "3600")]), "now": reply()})
+    urls = site.add({"later": reply(429, b"", [("Retry-After", "61")]), "now": reply()})
     assert fetch(urls, "--per-host", "1") == {"later": "http_429", "now": "ok"}
     assert len(site.seen) == 2
 

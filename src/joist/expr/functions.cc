@@ -60,9 +60,10 @@ void Function::CheckCount(std::size_t count, std::span<const std::string> named)
   const std::string_view shown = name.substr(name.starts_with('.') ? 1 : 0);
   std::size_t index = count - named.size();
   for (const std::string& keyword : named) {
-    auto names = std::views::split(keywords, ' ') | std::views::drop(index - Required(parameters));
-    if (index++ < Required(parameters) || names.empty() ||
-        std::string_view(names.front()) != keyword) {
+    const bool optional = index >= Required(parameters);
+    auto names = std::views::split(keywords, ' ') |
+                 std::views::drop(optional ? index++ - Required(parameters) : 0);
+    if (!optional || names.empty() || std::string_view(names.front()) != keyword) {
       Raise("TypeError", Formatted("{}() does not take the keyword '{}' here", shown, keyword));
     }
   }

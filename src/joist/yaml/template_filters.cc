@@ -51,7 +51,7 @@ std::string Json(Datum value) {
     std::string part = Json(value.items()[i]);
     if (value.kind == Datum::kDict) part += ": " + Json(value.items()[++i]);
     expr::Effort::Spend(part.size());
-    expr::Arena::CheckSize(bytes += sizeof part + part.size());
+    expr::Arena::CheckSize(bytes += sizeof(std::string) + part.size());
     parts.push_back(std::move(part));
   }
   if (value.kind == Datum::kDict) std::ranges::sort(parts);

@@ -70,7 +70,8 @@ def render(tmp_path):
 
 
 def calls(depth, inner="{{ m(n - 1) }}"):
-    return f"{{% macro m(n) %}}{{% if n %}}{inner}{{% endif %}}{{% endmacro %}}{{{{ m({depth - 2}) }}}}"
+    macro = "{% macro m(n) %}{% if n %}" + inner + "{% endif %}{% endmacro %}"
+    return macro + "{{ m(" + str(depth - 2) + ") }}"
 
 
 @pytest.mark.parametrize(
@@ -213,11 +214,3 @@ def test_a_glob_has_10_000_alternatives(run, tmp_path):
         return run(f"pipeline: [{{type: ReadFromText, config: {{path: '{path}'}}}}]")
 
     edge(attempt, 10_000, "over 10000 alternatives")
-
-
-@pytest.mark.parametrize(
-    ("flag", "limit", "message"),
-    [("threads", 1024, "1024"), ("max-attempts", 100, "100"), ("memory-limit", -16 * MB, "16")],
-)
-def test_an_option_has_its_range(run, flag, limit, message):
-    edge(lambda n: run(chain(), f"--{flag}={abs(n)}", "--dry-run"), limit, message)

@@ -69,6 +69,17 @@ def test_flows_include_each_other_16_deep(workflow):
     edge(attempt, 16, "over 16 deep")
 
 
+def test_a_flow_has_20_000_tasks(workflow, tmp_path):
+    (tmp_path / "task.yaml").write_text(json.dumps(TASK))
+
+    def attempt(count):
+        return workflow(
+            "compile", flow(**{f"t{i}": {"component": "task.yaml"} for i in range(count)})
+        )
+
+    edge(attempt, 20_000, "over 20,000 tasks")
+
+
 def test_500_tasks_in_a_row_may_each_need_a_later_one(workflow):
     def attempt(count):
         tasks = {f"t{i}": {"component": TASK, "after": [f"t{i + 1}"]} for i in range(count - 1)}
