@@ -119,7 +119,7 @@ def test_a_small_job_makes_few_requests(gcs, run):
     """Nearly each waits for the one before."""
     put_manifest(gcs, ["a.jpg"])
     assert run().status == 0
-    assert len([entry for entry in gcs.state()["log"] if "/lock" not in entry["name"]]) <= 35
+    assert len([entry for entry in gcs.state()["log"] if "/lock" not in entry["name"]]) <= 43
 
 
 def test_manifests_come_from_globs_and_folders_in_any_format(gcs, run):
@@ -262,6 +262,36 @@ def test_a_killed_runs_receipt_that_arrives_late_is_not_taken_for_a_shard(gcs, r
         gcs.heal()
     assert (second.returncode, gcs.stat("out/_summary.json")) == (1, None)
     assert ids(run("--shard-rows", 30)) == list(range(1, 61))
+
+
+@pytest.mark.parametrize(
+    ("ops", "name"),
+    [
+        ("delete", "out/part-00000.avro"),
+        ("insert,move", "out/_joist/job"),
+        ("insert,move", "out/_rejected.jsonl"),
+        ("insert,move", "out/_summary.json"),
+    ],
+)
+def test_a_request_that_outlasts_its_runs_lease_changes_nothing(gcs, run, ops, name):
+    def stored():
+        return {each: gcs.stat(each)["generation"] for each in gcs.names("out/")}
+
+    put_manifest(gcs, ["a.jpg"])
+    run()
+    gcs.inject("hold", ops, name)
+    with start(gcs, "--overwrite") as cut_off:
+        try:
+            gcs.wait_until_held()
+            cut_off.send_signal(signal.SIGSTOP)
+            gcs.delete("out/_joist/lock")
+            assert run("--overwrite", "--size", 8).status == 0
+            before, sent = stored(), gcs.state()["bytes_sent"]
+            gcs.heal()
+            wait_until(lambda: gcs.state()["bytes_sent"] > sent or stored() != before)
+            assert stored() == before
+        finally:
+            cut_off.kill()
 
 
 def test_a_kill_while_overwriting_leaves_no_shard_that_looks_whole(gcs, run):

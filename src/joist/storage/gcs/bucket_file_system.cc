@@ -118,17 +118,16 @@ class BucketFileSystem final : public FileSystem {
 
   // A file and a folder may share a name here. Then only the file goes.
   void Remove(const std::string& path) override {
-    const Location at = ToChange(path);
+    const Location at = Location::Of(path);
     // One listing has both: "0" follows "/".
     std::vector<Object> objects =
         at.bucket.ListAll({.prefix = at.name, .end_offset = at.name.empty() ? "" : at.name + '0'})
             .objects;
     if (!path.ends_with('/') && !objects.empty() && objects.front().name == at.name) {
-      return at.bucket.Delete(at.name, std::nullopt);
+      return Delete(path, objects.front());
     }
     std::erase_if(objects, [&](const Object& seen) { return !seen.name.starts_with(at.prefix()); });
-    InParallel(objects.size(), kRequestsAtOnce,
-               [&](std::size_t i) { at.bucket.Delete(objects[i].name, std::nullopt); });
+    InParallel(objects.size(), kRequestsAtOnce, [&](std::size_t i) { Delete(path, objects[i]); });
   }
 
   std::unique_ptr<Lock> TryLock(const std::string& path) override {
@@ -144,6 +143,15 @@ class BucketFileSystem final : public FileSystem {
  private:
   static std::optional<Object> FileAt(const std::string& path, const Location& at) {
     return path.ends_with('/') ? std::nullopt : at.bucket.Stat(at.name);
+  }
+
+  // Only as it was listed, since the request may arrive long after it was sent.
+  void Delete(const std::string& listed_path, const Object& object) {
+    try {
+      ToChange(listed_path).bucket.Delete(object.name, object.generation);
+    } catch (const BucketError& error) {
+      if (error.kind() != Kind::kChanged) throw;
+    }
   }
 
   // A process that has lost a lock must change nothing more in that bucket.

@@ -66,7 +66,7 @@ void CarryOutOrders(const Layout& layout, const std::string& run) {
   ReadDocument(OrdersPath(layout, run), [&](const Json& orders) {
     if (orders.at("withdraw_summary").get<bool>()) WithdrawSummary(layout);
     DeleteShards(layout, orders.at("delete").get<Attempts>());
-    files.Publish(layout.job(), JsonText(orders.at("job"), /*indent=*/true));
+    Publish(layout, layout.job(), JsonText(orders.at("job"), /*indent=*/true));
   });
   files.Remove(OrdersPath(layout, run));
 }

@@ -8,6 +8,7 @@
 #include "joist/base/version.h"
 #include "joist/storage/file_system.h"
 #include "joist/storage/path.h"
+#include "joist/storage/unique_name.h"
 #include "joist/transforms/dataset/access_advice.h"
 #include "joist/transforms/dataset/job_record.h"
 #include "joist/transforms/dataset/rejects.h"
@@ -59,17 +60,14 @@ Summary Count(const std::vector<Receipt>& receipts) {
   return summary;
 }
 
-// In the scratch folder, so that a kill leaves no draft among the shards. An object needs none,
-// since it appears whole, and renaming it to itself asks nothing of the bucket.
-std::string DraftOf(const Layout& layout, const std::string& path) {
-  if (storage::IsBucketPath(path)) return path;
-  return storage::JoinPath(layout.scratch(), storage::BaseName(path));
+std::string NewDraft(const Layout& layout, const std::string& path) {
+  return storage::JoinPath(layout.scratch(), storage::BaseName(path) + '-' + storage::UniqueName());
 }
 
 Examples WriteRejected(const Layout& layout, const std::vector<Receipt>& receipts,
                        AccessAdvice& refused) {
   storage::FileSystem& files = storage::FileSystemFor(layout.folder());
-  const std::string draft = DraftOf(layout, layout.rejected());
+  const std::string draft = NewDraft(layout, layout.rejected());
   files.MakeFolders(layout.scratch());
   const auto out = files.Create(draft, storage::Durability::kSynced);
   Examples examples;
@@ -84,13 +82,6 @@ Examples WriteRejected(const Layout& layout, const std::vector<Receipt>& receipt
   out->Close();
   files.Rename(draft, layout.rejected());
   return examples;
-}
-
-void Publish(const Layout& layout, const std::string& path, std::string_view contents) {
-  storage::FileSystem& files = storage::FileSystemFor(path);
-  const std::string draft = DraftOf(layout, path);
-  files.Publish(draft, contents);
-  files.Rename(draft, path);
 }
 
 void Judge(Summary& summary, const Examples& examples, double max_rejected) {
@@ -133,6 +124,13 @@ void Advise(Summary& summary, const AccessAdvice& refused, const Tally& retryabl
 }
 
 }  // namespace
+
+void Publish(const Layout& layout, const std::string& path, std::string_view contents) {
+  storage::FileSystem& files = storage::FileSystemFor(path);
+  const std::string draft = NewDraft(layout, path);
+  files.Publish(draft, contents);
+  files.Rename(draft, path);
+}
 
 void Summarize(const Layout& layout, double max_rejected) {
   const std::vector<Receipt> receipts = ReadReceipts(layout);

@@ -42,6 +42,11 @@ struct Summary {
   std::vector<Shard> shards;
 };
 
+// Replaces a file of the dataset by way of the scratch folder. So a kill leaves no draft among the
+// shards, and a request that is delayed until another run has taken over finds its draft swept
+// away.
+void Publish(const Layout& layout, const std::string& path, std::string_view contents);
+
 // Writes _rejected.jsonl, _report.html and, last, _summary.json, all from the receipts.
 // Throws Error when a shard is not finished.
 void Summarize(const Layout& layout, double max_rejected);
