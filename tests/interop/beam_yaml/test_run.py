@@ -281,6 +281,13 @@ def test_csv_types_keep_what_a_number_would_lose(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("value", ["1,5", "1.234,50", "1,234.50", "$2", "-3,5 €", "12%"])
+def test_csv_numbers_in_a_local_format_are_named(tmp_path, value):
+    (tmp_path / "in").write_text(f"day;price\n01.02.2024;{value}\n02.02.2024;{value}\n")
+    [warning] = run(tmp_path, chain(("ReadFromCsv", {"path": "in"}))).stderr.splitlines()
+    assert f'"price" is read as text because of "{value}" at in:2' in warning
+
+
 def test_csv_gaps_are_null_among_numbers_and_text_elsewhere(tmp_path):
     (tmp_path / "in").write_text(
         "n,x,ok,land\n1,NULL,true,NA\nNA,2.5,#N/A,DE\n n/a ,1,false,None\n"

@@ -42,13 +42,28 @@ unsigned Classify(std::string_view text) {
   return kText;
 }
 
+// Such as "1,5", "1,234.50", "$2" or "12 %". What these mean depends on who wrote them.
+bool IsFormattedNumber(std::string_view text) {
+  for (const std::string_view sign : {"$", "€", "£", "¥", "%"}) {
+    if (text.starts_with(sign)) text.remove_prefix(sign.size());
+    if (text.ends_with(sign)) text.remove_suffix(sign.size());
+  }
+  text = formats::Trim(text);
+  if (text.starts_with('-')) text.remove_prefix(1);
+  const bool is_dotted = text.find('.') != text.rfind('.') && !text.contains(',');  // Or a date.
+  return !text.empty() && text.find_first_of("0123456789") == 0 && !is_dotted &&
+         text.find_first_not_of("0123456789.,") == std::string_view::npos;
+}
+
 struct ColumnSample {
   void Add(std::string_view text, const std::string& file, const formats::RowReader& reader) {
     if (texts >= kManyTexts && texts > numbers) return;
     const unsigned kind = Classify(text);
     seen |= kind;
     numbers += (kind & (kInteger | kLongInteger | kReal)) != 0 ? 1 : 0;
-    if (kind == kText && texts++ == 0) {
+    if (kind != kText) return;
+    formatted += IsFormattedNumber(formats::Trim(text)) ? 1 : 0;
+    if (texts++ == 0) {
       first_text = Formatted("{:?} at {}:{}", formats::Excerpt(text), file, reader.line());
     }
   }
@@ -56,6 +71,7 @@ struct ColumnSample {
   unsigned seen = 0;
   std::int64_t numbers = 0;
   std::int64_t texts = 0;
+  std::int64_t formatted = 0;  // Of the texts.
   std::string first_text;
 };
 
@@ -95,12 +111,18 @@ std::map<std::string, std::string> InferCsvTypes(const std::string& pattern,
   std::map<std::string, std::string> types;
   for (const auto& [name, sample] : samples) {
     types[name] = TypeName(sample.seen);
-    if (sample.texts == 0 || sample.numbers <= sample.texts || options.types.contains(name))
-      continue;
-    Warn(
-        Formatted("the column {:?} has mostly numbers, but is read as text because of {}; choose "
-                  "with \"types\"",
-                  name, sample.first_text));
+    if (sample.texts == 0 || options.types.contains(name)) continue;
+    if (sample.formatted == sample.texts) {
+      Warn(
+          Formatted("the column {:?} is read as text because of {}; save numbers as 1234.5, or "
+                    "make it a string with \"types\"",
+                    name, sample.first_text));
+    } else if (sample.numbers > sample.texts) {
+      Warn(
+          Formatted("the column {:?} has mostly numbers, but is read as text because of {}; choose "
+                    "with \"types\"",
+                    name, sample.first_text));
+    }
   }
   if (rejected > rows) {
     Warn(
