@@ -122,9 +122,16 @@ inline void KeyTable::Look(std::span<const std::string_view> keys, std::uint32_t
   }
   // A long key is likely that of its first slot, whose bytes are two more loads away.
   const std::span doubtful = std::span(missed).first(misses);
-  for (const std::uint32_t i : doubtful) __builtin_prefetch(&ends_[numbers[i]]);
+
+  std::array<std::uint32_t, kLookahead> longs;
+  std::size_t long_count = 0;
   for (const std::uint32_t i : doubtful) {
-    if (keys[i].size() <= kInlineBytes) continue;
+    longs[long_count] = i;
+    long_count += static_cast<std::size_t>(keys[i].size() > kInlineBytes);
+  }
+  for (const std::uint32_t i : std::span(longs).first(long_count))
+    __builtin_prefetch(&ends_[numbers[i]]);
+  for (const std::uint32_t i : std::span(longs).first(long_count)) {
     const std::size_t start = ends_[numbers[i]];
     __builtin_prefetch(keys_.view().data() + start);
     __builtin_prefetch(keys_.view().data() + std::min(start + keys[i].size() - 1, keys_.size()));
