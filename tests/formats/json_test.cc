@@ -175,9 +175,9 @@ TEST(JsonWriterTest, TextIsEscapedAndMendedWhereverTheByteLies) {
   for (std::size_t before = 0; before < 20; ++before) {
     const std::string start = std::string(before, 'a') + "é";
     std::string json;
-    AppendJsonString(start + "\n東\"" + start, json);
-    AppendJsonString(start + "\xE6" + start, json);
-    EXPECT_EQ(json, '"' + start + "\\n東\\\"" + start + "\"\"" + start + "\uFFFD" + start + '"');
+    AppendJsonString(Formatted("{0}\n東\"{0}", start), json);
+    AppendJsonString(Formatted("{0}\xE6{0}", start), json);
+    EXPECT_EQ(json, Formatted("\"{0}\\n東\\\"{0}\"\"{0}\uFFFD{0}\"", start));
   }
 }
 
