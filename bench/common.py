@@ -27,8 +27,8 @@ SAMPLE_SECONDS = 0.5
 STRAGGLER_SECONDS = 5.0
 
 
-class BenchError(Exception):
-    """A tool failed, or its output is wrong, so there is no figure to report."""
+class BenchError(SystemExit):
+    """A tool failed, or its output is wrong. Uncaught, it ends the benchmark with its message."""
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,12 @@ Prints Markdown: every figure, then Joist's ratios against its targets.
 
 import argparse
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import images_tools as tools
-from common import BUILD, CORES, ROOT, BenchError, machine, markdown_table
+from common import BUILD, CORES, ROOT, machine, markdown_table
 from images_site import ADDRESSES, Job, Site, serve
 from images_tools import BEAM, DAFT, IMG2DATASET, JOIST, PEERS, PILLOW, Result
 
@@ -174,26 +173,21 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def main() -> int:
+def main() -> None:
     options = parse_options()
     with tempfile.TemporaryDirectory(prefix="joist-bench-") as name:
         folder = Path(name)
-        try:
-            with serve(options.photos, folder / "site") as site:
-                # Untimed, so that no tool pays for reading its own files from a cold disk.
-                for tool in [JOIST, *options.peers]:
-                    tools.run(tool, Job(CORES), site, folder)
-                bench = Bench(site, folder, options)
-                try:
-                    for scenario in options.scenarios:
-                        SCENARIOS[scenario](bench)
-                finally:
-                    print(bench.report())
-        except BenchError as error:
-            print(f"error: {error}", file=sys.stderr)
-            return 1
-    return 0
+        with serve(options.photos, folder / "site") as site:
+            # Untimed, so that no tool pays for reading its own files from a cold disk.
+            for tool in [JOIST, *options.peers]:
+                tools.run(tool, Job(CORES), site, folder)
+            bench = Bench(site, folder, options)
+            try:
+                for scenario in options.scenarios:
+                    SCENARIOS[scenario](bench)
+            finally:
+                print(bench.report())
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -8,7 +8,6 @@ import argparse
 import json
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -273,7 +272,7 @@ SCENARIOS: dict[str, Callable[[Bench], None]] = {
 }
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench ml", description=__doc__)
     parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
     parser.add_argument("--scale", type=float, default=1, help="multiplies the counts of rows")
@@ -290,13 +289,9 @@ def main() -> int:
             with tempfile.TemporaryDirectory(prefix="joist-bench-") as name:
                 bench.folder = Path(name)
                 SCENARIOS[scenario](bench)
-    except BenchError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
     finally:
         print(bench.report())
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -177,7 +177,7 @@ def report(jobs: Sequence[tuple[str, float, dict[str, Result]]]) -> str:
     return "\n\n".join([f"On {machine()}.", *tables, NOTES])
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench portable", description=__doc__)
     parser.add_argument("--megabytes", type=int, default=250, help="of text; 0 leaves it out")
     parser.add_argument("--rows", type=int, default=10_000, help="of images; 0 leaves them out")
@@ -188,27 +188,22 @@ def main() -> int:
         help="a folder of JPEG photos, such as COCO's",
     )
     options = parser.parse_args()
-    try:
-        with contextlib.ExitStack() as stack:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="joist-bench-")))
-            cluster = stack.enter_context(FlinkCluster(folder, task_managers=CORES, jvm=[]))
-            endpoint = stack.enter_context(job_service("flink", folder, cluster.master, jvm=[]))
-            bench = Bench(folder, cluster, endpoint)
-            bench.word_count(1)  # Untimed, so that neither SDK meets a cold cluster.
-            jobs = []
-            if options.megabytes:
-                title = f"Word count, {options.megabytes} MB"
-                jobs.append((title, 5.0, bench.word_count(options.megabytes)))
-            if options.rows:
-                with serve(options.photos, folder / "site") as site:
-                    title = f"Main job, {options.rows:,} photos"
-                    jobs.append((title, 1.5, bench.images(site, options.rows)))
-    except BenchError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="joist-bench-")))
+        cluster = stack.enter_context(FlinkCluster(folder, task_managers=CORES, jvm=[]))
+        endpoint = stack.enter_context(job_service("flink", folder, cluster.master, jvm=[]))
+        bench = Bench(folder, cluster, endpoint)
+        bench.word_count(1)  # Untimed, so that neither SDK meets a cold cluster.
+        jobs = []
+        if options.megabytes:
+            title = f"Word count, {options.megabytes} MB"
+            jobs.append((title, 5.0, bench.word_count(options.megabytes)))
+        if options.rows:
+            with serve(options.photos, folder / "site") as site:
+                title = f"Main job, {options.rows:,} photos"
+                jobs.append((title, 1.5, bench.images(site, options.rows)))
     print(report(jobs))
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
