@@ -100,6 +100,22 @@ def test_a_mistake_is_refused_with_its_place(text, message, tmp_path):
     assert f"p.yaml:{len(before)}:{len(before[-1]) + 1}\n" in done.stderr and message in done.stderr
 
 
+def test_two_writers_may_not_replace_each_others_shards(tmp_path):
+    def write_twice(**second):
+        steps = [
+            {"type": "Create", "config": {"elements": [1]}},
+            {"type": "WriteToJson", "input": "Create", "config": {"path": "out"}},
+            {"type": "WriteToCsv", "input": "Create", "config": second},
+        ]
+        return run(tmp_path, json.dumps({"pipeline": {"transforms": steps}}))
+
+    for path in "out", str(tmp_path / "out"):
+        done = write_twice(path=path)
+        assert done.returncode == 2 and "two steps write to" in done.stderr
+    assert write_twice(path="out", suffix=".csv").returncode == 0
+    assert len(list(tmp_path.glob("out-*"))) == 2
+
+
 def test_a_row_that_raises_fails_the_job_with_the_step_the_place_and_the_row(tmp_path):
     more = "    - {type: MapToFields, name: Rate, config: {fields: {x: 8 / price}}}\n"
     done = run(tmp_path, START + more + "  sink: {type: WriteToJson, config: {path: out}}")

@@ -127,6 +127,19 @@ struct FinalizeEachFn {
   std::shared_ptr<const Sink> sink;
 };
 
+// Of two sinks with the same shard names, the later would remove the other's shards as stale.
+void ClaimNames(Pipeline& pipeline, const ShardNames& names, const std::string& prefix) {
+  const std::string claim = Encode(
+      pipeline.Once("first shard", [&] { return storage::CanonicalPath(names.Path("", 0, 1)); }));
+  const auto is_same = [&](const auto& known) {
+    return known.key.ends_with("/first shard") && known.value == claim;
+  };
+  if (std::ranges::count_if(pipeline.graph().once, is_same) > 1) {
+    throw UsageError("two steps write to " + prefix,
+                     {.help = "give each its own path, or flatten their inputs into one writer"});
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<const Sink> Sink::Make(Pipeline& pipeline, const std::string& prefix,
@@ -135,6 +148,7 @@ std::shared_ptr<const Sink> Sink::Make(Pipeline& pipeline, const std::string& pr
   if (options.num_shards < 0) throw UsageError("the number of shards cannot be negative");
   CheckOutputWillLast(pipeline.options(), prefix);
   ShardNames names(prefix, options.suffix);
+  ClaimNames(pipeline, names, prefix);
   storage::FileSystem& files = storage::FileSystemFor(prefix);
   std::string folder = pipeline.Once(pipeline.scope() + " temporary folder",
                                      [&] { return names.NewTemporaryFolder(); });
