@@ -107,6 +107,30 @@ bool NeedsRounding(const Value& value, const FieldType& type) {
   return false;
 }
 
+// Whether converting would turn some part of a value into text, or text into something else.
+bool CrossesText(const Value& value, const FieldType& from, const FieldType& to) {
+  if (value.is_null()) return false;
+  if (IsStringOrBytes(from.kind) != IsStringOrBytes(to.kind)) return true;
+  if (from.kind != to.kind) return false;
+  const auto child = [&](const Value& part, std::size_t index) {
+    return CrossesText(part, from.children[index], to.children[index]);
+  };
+  if (from.kind == FieldType::kArray) {
+    return std::ranges::any_of(value.AsList(), [&](const Value& item) { return child(item, 0); });
+  }
+  if (from.kind == FieldType::kMap) {
+    return std::ranges::any_of(value.AsMap(), [&](const auto& entry) {
+      return child(entry.first, 0) || child(entry.second, 1);
+    });
+  }
+  for (std::size_t i = 0; from.kind == FieldType::kRow && i < from.schema.size(); ++i) {
+    const auto index = to.schema.Find(from.schema[i].name);
+    if (index && CrossesText(value.AsRow()[i], from.schema[i].type, to.schema[*index].type))
+      return true;
+  }
+  return false;
+}
+
 class ProjectingReader final : public RowReader {
  public:
   ProjectingReader(std::unique_ptr<RowReader> reader, const Selection& selection, bool lossy)
@@ -114,11 +138,12 @@ class ProjectingReader final : public RowReader {
     SetSchema(selection.schema, selection.found);
     for (std::size_t i = 0; i < selection.sources.size(); ++i) {
       const auto source = selection.sources[i];
-      steps_.push_back({.source = source,
-                        .shared = std::ranges::count(selection.sources, source) > 1,
-                        .converts = source && reader_->schema()[*source].type != schema()[i].type,
-                        .alike = source && DiffersOnlyInNulls(reader_->schema()[*source].type,
-                                                              schema()[i].type)});
+      steps_.push_back(
+          {.source = source,
+           .shared = std::ranges::count(selection.sources, source) > 1,
+           .converts = source && reader_->schema()[*source].type != schema()[i].type,
+           .alike = source && DiffersOnlyInNulls(reader_->schema()[*source].type, schema()[i].type),
+           .inherited = selection.columns[i].inherited});
     }
     in_place_ = steps_.size() == reader_->schema().size();
     for (std::size_t i = 0; i < steps_.size(); ++i) in_place_ = in_place_ && steps_[i].source == i;
@@ -163,6 +188,7 @@ class ProjectingReader final : public RowReader {
     bool shared = false;
     bool converts = false;
     bool alike = false;
+    bool inherited = false;
   };
 
   static bool Fits(const Step& step, const Field& field, const Value& value) {
@@ -177,7 +203,15 @@ class ProjectingReader final : public RowReader {
       std::swap(value, whole_[*step.source]);
     }
     if (Fits(step, field, value)) return {};
-    auto converted = Convert(value, reader_->schema()[*step.source].type, field, lossy_);
+    const FieldType& from = reader_->schema()[*step.source].type;
+    // pandas writes a gap in a column of any type as NaN.
+    const bool is_gap = !value.is_null() && IsFloating(from.kind) && std::isnan(value.AsDouble());
+    if (step.inherited && !is_gap && CrossesText(value, from, field.type)) {
+      return Reject(kWrongType,
+                    Formatted("\"{}\" is {} here, but {} in the first file; read them apart",
+                              field.name, from.ToString(), field.type.ToString()));
+    }
+    auto converted = Convert(value, from, field, lossy_);
     // A struct asks for its floats. Otherwise they are only what the first file happened to have.
     if (converted && !lossy_ && NeedsRounding(value, field.type)) {
       return RejectValue("a number of more than 32 bits", field);

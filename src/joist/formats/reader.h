@@ -50,6 +50,9 @@ struct Column {
   bool required = false;
   // Nullopt keeps the file's own type. A string takes any value exactly as it is written.
   std::optional<FieldType> type;
+  // Whether `type` is only what another file had. If this file has types too, its text then does
+  // not become anything else, nor anything else text.
+  bool inherited = false;
 };
 
 // The type of a column that is wanted as exact text.

@@ -54,3 +54,32 @@ def test_a_later_file_is_not_rounded_to_the_floats_of_the_first(nest, wrap, tmp_
         store("in-2", pa.float64(), number)
         done = copy(tmp_path, "Parquet", "in-*", "Parquet", "out")
         assert done.returncode == 1 and "in-2" in done.stderr and "32 bits" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("first", "later"), [(1, "007"), ("a", 7), (None, [7]), ([1], ["007"]), ({"x": "a"}, {"x": 7})]
+)
+def test_a_later_file_is_not_turned_into_text_or_out_of_it(first, later, tmp_path):
+    pq.write_table(pa.table({"v": [first]}), tmp_path / "in-0")
+    pq.write_table(pa.table({"v": pa.array([None], pa.array([later]).type)}), tmp_path / "in-1")
+    assert copy(tmp_path, "Parquet", "in-*", "Json", "out").returncode == 0
+    assert len(read_rows(tmp_path)) == 2
+    pq.write_table(pa.table({"v": [later]}), tmp_path / "in-2")
+    done = copy(tmp_path, "Parquet", "in-*", "Json", "out")
+    assert done.returncode == 1 and "in-2" in done.stderr and "in the first file" in done.stderr
+
+
+def test_a_join_on_rows_with_their_fields_in_another_order_is_refused(tmp_path):
+    def join(other):
+        steps = [
+            {"type": "Create", "name": "a", "config": {"elements": [{"k": {"x": 1, "y": 2}}]}},
+            {"type": "Create", "name": "b", "config": {"elements": [{"k": other}]}},
+            {"type": "Join", "input": {"a": "a", "b": "b"}, "config": {"equalities": "k"}},
+            {"type": "WriteToJson", "input": "Join", "config": {"path": "out"}},
+        ]
+        return run(tmp_path, json.dumps({"pipeline": {"transforms": steps}}))
+
+    assert join({"x": 1, "y": 2}).returncode == 0
+    assert len(read_rows(tmp_path)) == 1
+    done = join({"y": 2, "x": 1})
+    assert done.returncode == 2 and "in the order of them" in done.stderr

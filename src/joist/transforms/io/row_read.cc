@@ -59,11 +59,16 @@ void RowSource::Resolve(const ReadInput& input, const std::map<std::string, Fiel
     for (const auto& [name, type] : types) fields[schema.IndexOf(name)].type = type;
     return Schema(std::move(fields));
   });
-  if (options_.columns.empty() && schema_.size() > 0) {
+  const bool whole_rows = options_.columns.empty();
+  if (whole_rows && schema_.size() > 0) {
     options_.columns = formats::ColumnsOf(schema_);
     options_.other_fields = formats::OtherFields::kReject;
   }
-  for (std::size_t i = 0; i < schema_.size(); ++i) options_.columns[i].type = schema_[i].type;
+  for (std::size_t i = 0; i < schema_.size(); ++i) {
+    formats::Column& column = options_.columns[i];
+    column.inherited = (whole_rows || !column.type) && !types.contains(column.name);
+    column.type = schema_[i].type;
+  }
 }
 
 std::vector<OffsetRange> RowSource::Split(const SourceFile& file, const Context& context) const {

@@ -51,6 +51,17 @@ Inputs InOrder(const Row& config, const RowCollections& given) {
   return inputs;
 }
 
+// Keys are compared as bytes, so the rows within them must have the same fields in the same order.
+bool HaveSameFields(const FieldType& a, const FieldType& b) {
+  if (a.kind != FieldType::kRow || b.kind != FieldType::kRow) {
+    return a.kind != b.kind || std::ranges::equal(a.children, b.children, HaveSameFields);
+  }
+  return std::ranges::equal(a.schema.fields(), b.schema.fields(),
+                            [](const Field& x, const Field& y) {
+                              return x.name == y.name && HaveSameFields(x.type, y.type);
+                            });
+}
+
 std::vector<Equality> ParseEqualities(const YamlNode& setting, const Inputs& inputs) {
   std::vector<Equality> equalities;
   for (const YamlNode& item : setting.ItemsOrSelf()) {
@@ -68,6 +79,11 @@ std::vector<Equality> ParseEqualities(const YamlNode& setting, const Inputs& inp
         item.Fail(
             Formatted("{} is never equal to {}", first.ToString(), inputs[other].type.ToString()),
             "convert one of the fields with MapToFields first");
+      }
+      if (!HaveSameFields(first, inputs[other].type)) {
+        item.Fail(Formatted("{} and {} differ in their fields, or in the order of them",
+                            first.ToString(), inputs[other].type.ToString()),
+                  "take the fields out with MapToFields, and join on each");
       }
       equalities.push_back({columns[0], other});
     }
