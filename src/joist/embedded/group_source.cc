@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <deque>
+#include <optional>
 #include <utility>
 #include <variant>
 
 #include "joist/base/error.h"
+#include "joist/base/units.h"
 #include "joist/embedded/sessions.h"
 #include "joist/embedded/source.h"
 #include "joist/exec/key_table.h"
@@ -22,6 +24,19 @@ struct GroupedValues final : Pages {
   std::string_view Load(std::size_t, std::string&) const override { return {}; }
 
   std::unique_ptr<char[]> bytes;
+};
+
+// The values of records that all have one key, read from where they are.
+struct UngroupedValues final : Pages {
+  std::string_view Load(std::size_t page, std::string& buffer) const override {
+    buffer.clear();
+    // Values that take no bytes each ask for a page.
+    if (page >= blocks.size()) return {};
+    ForEachRecord(RecordBlocks{blocks[page]}, [&](auto, auto value) { buffer += value; });
+    return buffer;
+  }
+
+  RecordBlocks blocks;
 };
 
 // The records, their copy in groups, and the bookkeeping if every key is distinct.
@@ -94,8 +109,32 @@ class Grouper {
 
   void Group(const RecordBlocks& blocks, std::uint64_t depth) {
     if (blocks.empty()) return;
-    if (MemoryToGroup(blocks) <= Budget()) return GroupInMemory(blocks);
+    const std::size_t memory = MemoryToGroup(blocks);
+    if (memory > std::min<std::size_t>(Budget(), 8 * kMiB) && EmitIfOneKey(blocks)) return;
+    if (memory <= Budget()) return GroupInMemory(blocks);
     for (RecordBlocks& part : Split(blocks, depth)) Group(std::exchange(part, {}), depth + 1);
+  }
+
+  // Spares a copy of a large group that has its partition to itself, as a shard of a file may.
+  bool EmitIfOneKey(const RecordBlocks& blocks) {
+    std::optional<std::string> first;
+    std::size_t count = 0;
+    for (const RecordBlock& block : blocks) {
+      if (resources_.cancelled) throw Cancelled();
+      bool same = true;
+      ForEachRecord(RecordBlocks{block}, [&](std::string_view key, auto) {
+        if (!first) first = key;
+        same = same && key == first;
+      });
+      if (!same) return false;
+      count += block.count;
+    }
+    if (!first) return false;
+    auto pages = std::make_shared<UngroupedValues>();
+    pages->blocks = blocks;
+    Emit(*first, {.count = count, .pages = std::move(pages), .schema = collection_.schema});
+    input_.Release();
+    return true;
   }
 
   // No hash can split one key, so the most common is taken out and its values are streamed. That
