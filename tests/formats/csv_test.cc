@@ -1,5 +1,7 @@
 #include "joist/formats/csv.h"
 
+#include <random>
+
 #include "tests/formats/fixture.h"
 
 #include "joist/base/format.h"
@@ -82,6 +84,28 @@ TEST_F(CsvTest, LinesAreCountedThroughQuotedLineBreaks) {
   const Contents contents = Read("a.csv", "a,b\r1,\"x\ny\n\"\r2\r3,z\r");
   EXPECT_THAT(contents.json, ElementsAre(R"({"a":"1","b":"x\ny\n"})", R"({"a":"3","b":"z"})"));
   EXPECT_THAT(contents.rejected, ElementsAre("5 malformed"));
+}
+
+TEST_F(CsvTest, PiecesGiveTheRowsOfTheWholeFileWhereverQuotesStand) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
+  for (std::string text : {"a,b\n", "a, b\n"}) {
+    for (int i = 0; i < 6000; ++i) text += "\"\"\",,x \n\n"[random() % 9];
+    const std::string path = Save("quotes.csv", text);
+    ReadOptions options;
+    const Contents whole = ReadAll(path, options);
+    std::vector<std::uint64_t> ends = CsvRecordStarts(path, options, 1);
+    EXPECT_GT(ends.size(), 100U);
+    ends.push_back(text.size());
+    Contents joined;
+    for (std::uint64_t begin = 0; const std::uint64_t end : ends) {
+      options.range = {.begin = std::exchange(begin, end), .end = end, .aligned = true};
+      const Contents piece = ReadAll(path, options);
+      joined.json.append_range(piece.json);
+      joined.rejected.append_range(piece.rejected);
+    }
+    EXPECT_EQ(joined.json, whole.json);
+    EXPECT_EQ(joined.rejected, whole.rejected);
+  }
 }
 
 TEST_F(CsvTest, Utf16NeedsItsEncodingNamed) {

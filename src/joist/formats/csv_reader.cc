@@ -2,6 +2,7 @@
 #include <absl/strings/match.h>
 
 #include <algorithm>
+#include <cstring>
 #include <mutex>
 #include <set>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "joist/formats/convert.h"
 #include "joist/formats/csv.h"
 #include "joist/formats/csv_layout.h"
+#include "joist/formats/datums.h"
 #include "joist/formats/text.h"
 #include "joist/formats/text_file.h"
 
@@ -54,6 +56,17 @@ bool IsFirstWarningAbout(const std::string& path) {
   return paths.insert(path).second;
 }
 
+// False if a record that starts on the line surely ends there. An odd run of quotes that cannot
+// begin a field either closes one or is text, so only the last run need be looked at.
+bool MayEndInQuotes(std::string_view line, const CsvDialect& dialect) {
+  const auto* last = static_cast<const char*>(memrchr(line.data(), '"', line.size()));
+  if (last == nullptr) return false;
+  const std::size_t end = last - line.data();
+  const std::size_t before = line.find_last_not_of('"', end);
+  return before == std::string_view::npos || (end - before) % 2 == 0 ||
+         line[before] == dialect.delimiter || line[before] == ' ';
+}
+
 class CsvReader final : public RowReader {
  public:
   CsvReader(const std::string& path, const ReadOptions& options, CsvLayout layout)
@@ -73,6 +86,49 @@ class CsvReader final : public RowReader {
   }
 
   ReadStatus Next(Row& row) override {
+    const ReadStatus status = NextRecord();
+    return status == ReadStatus::kRecord ? Decode(row) : status;
+  }
+
+  bool UseColumns(const FieldMask& fields) override {
+    constexpr std::size_t kBatchValues = 1 << 16;
+    const auto needs_value = [](const Field& field) {
+      return IsNested(field.type.kind) || field.type.kind == FieldType::kBytes;
+    };
+    if (fields.empty() || std::ranges::any_of(schema().fields(), needs_value)) return false;
+    capacity_ = std::clamp<std::size_t>(kBatchValues / fields.size(), 1, ColumnBatch::kCapacity);
+    values_.resize(capacity_ * fields.size());
+    columns_.assign(fields.size(), nullptr);
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      if (fields[i]) columns_[i] = &values_[i * capacity_];
+    }
+    return true;
+  }
+
+  ReadStatus NextColumns(ColumnBatch& batch) override {
+    constexpr std::size_t kBatchBytes = 256 * kKiB;
+    if (std::exchange(rejection_waits_, false)) return ReadStatus::kRejected;
+    pool_.Reset();
+    std::size_t count = 0;
+    for (std::size_t bytes = 0; count < capacity_ && bytes < kBatchBytes; ++count) {
+      ReadStatus status = NextRecord();
+      if (status == ReadStatus::kRecord) status = DecodeColumns(count);
+      if (status != ReadStatus::kRecord) {
+        if (count == 0) return status;
+        rejection_waits_ = status == ReadStatus::kRejected;
+        break;
+      }
+      bytes += splitter_.record().size();
+    }
+    batch = {columns_, ColumnBatch::FirstRows(count)};
+    return ReadStatus::kRecord;
+  }
+
+  std::int64_t line() const override { return lines_.line(); }
+
+ private:
+  // Leaves the record in `splitter_`.
+  ReadStatus NextRecord() {
     for (std::string_view line;;) {
       const ReadStatus status = lines_.Next(line);
       if (status == ReadStatus::kRejected) return Rejected(lines_.rejection());
@@ -87,13 +143,10 @@ class CsvReader final : public RowReader {
         return Malformed("a quote does not close where its field ends");
       }
       if (options_.skip_filler_rows && (IsEmptyRow() || TakeHeader())) continue;
-      return Decode(row);
+      return CheckRecord();
     }
   }
 
-  std::int64_t line() const override { return lines_.line(); }
-
- private:
   bool IsBlank(std::string_view line) const {
     return (Trim(line).empty() && !line.contains(layout_.dialect.delimiter)) ||
            IsComment(line, layout_.dialect.comment);
@@ -151,7 +204,7 @@ class CsvReader final : public RowReader {
     }
   }
 
-  ReadStatus Decode(Row& row) {
+  ReadStatus CheckRecord() {
     const std::size_t count = splitter_.size();
     if (count < layout_.names.size() || count > layout_.width || !EmptyFrom(layout_.names.size())) {
       const bool quoted = QuotingInDoubt() && splitter_.record().contains('"');
@@ -163,12 +216,32 @@ class CsvReader final : public RowReader {
     if (!IsUtf8(splitter_.record())) {
       return Rejected(kBadEncoding, std::string(kNotUtf8));
     }
+    return ReadStatus::kRecord;
+  }
+
+  ReadStatus Decode(Row& row) {
     row.Reuse(schema());
     const std::span<const Field> fields = schema().fields();
     for (std::size_t i = 0; i < fields.size(); ++i) {
       if (sources_[i] && fields[i].type.kind == FieldType::kString) {
         splitter_.CopyTo(*sources_[i], row[i].Mutable<std::string>());
       } else if (auto parsed = Parse(sources_[i], fields[i], row[i]); !parsed) {
+        return Rejected(parsed.error());
+      }
+    }
+    return ReadStatus::kRecord;
+  }
+
+  // A field that nothing reads is parsed too, since it may reject the record.
+  ReadStatus DecodeColumns(std::size_t position) {
+    const std::span<const Field> fields = schema().fields();
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      Datum& value = values_[i * capacity_ + position];
+      if (sources_[i] && fields[i].type.kind == FieldType::kString) {
+        if (columns_[i] != nullptr) value = pool_.Keep(splitter_.View(*sources_[i], text_));
+      } else if (auto parsed = Parse(sources_[i], fields[i], scalar_)) {
+        value = Datum::Of(scalar_, fields[i].type);
+      } else {
         return Rejected(parsed.error());
       }
     }
@@ -191,6 +264,15 @@ class CsvReader final : public RowReader {
   CsvSplitter splitter_;
   std::vector<std::optional<std::size_t>> sources_;
   bool warned_ = false;
+
+  // For NextColumns.
+  std::size_t capacity_ = 0;
+  std::vector<Datum> values_;
+  std::vector<const Datum*> columns_;
+  DatumPool pool_;
+  std::string text_;
+  Value scalar_;
+  bool rejection_waits_ = false;  // Behind the batch that was last given.
 };
 
 }  // namespace
@@ -215,7 +297,7 @@ std::vector<std::uint64_t> CsvRecordStarts(const std::string& path, const ReadOp
   std::uint64_t wanted = layout.data_offset + spacing;
   std::string_view line;
   for (ReadStatus status; (status = lines.Next(line)) != ReadStatus::kEnd;) {
-    if (status == ReadStatus::kRecord && line.contains('"')) {
+    if (status == ReadStatus::kRecord && MayEndInQuotes(line, layout.dialect)) {
       splitter.Split(line, &lines, layout.width);
       reach = std::max(reach, lines.next_offset());
       lines.Retreat();

@@ -41,6 +41,12 @@ class CsvSplitter {
     return {record_.data() + fields_[index].begin, fields_[index].size};
   }
   void CopyTo(std::size_t index, std::string& out) const;
+  // The field's text, which is put in `scratch` only if it has doubled quotes.
+  std::string_view View(std::size_t index, std::string& scratch) const {
+    if (!fields_[index].doubled_quotes) return raw(index);
+    CopyTo(index, scratch);
+    return scratch;
+  }
   std::string text(std::size_t index) const;
 
  private:
