@@ -71,6 +71,19 @@ struct WriteGroupFn {
   std::int64_t count;
 };
 
+// Deals the elements to `count` files for each pane.
+template <typename T>
+PCollection<WrittenShard> WriteShards(const PCollection<T>& input,
+                                      const std::shared_ptr<const Sink>& sink, std::int64_t count) {
+  const auto keyed = input | ParDo(AssignShardFn<T>{count}).Named("AssignShards");
+  const auto groups = keyed.WithSchema(input.collection()->schema) | GroupByKey();
+  return ApplyDoFn(groups, WriteGroupFn<Owned<T>>{sink, count});
+}
+
+// Rows may cross the shuffle in blocks.
+PCollection<WrittenShard> WriteShards(const PCollection<Row>& input,
+                                      const std::shared_ptr<const Sink>& sink, std::int64_t count);
+
 template <typename T>
 PCollection<std::string> ExpandWrite(const PCollection<T>& input, const std::string& prefix,
                                      const ShardOptions& options, const SinkFormat& format) {
@@ -79,9 +92,7 @@ PCollection<std::string> ExpandWrite(const PCollection<T>& input, const std::str
   if (options.num_shards == 0 && input.bounded() && input.windowing().fn.is_global()) {
     return Finalize(WriteBundles(input, sink), sink, count);
   }
-  const auto keyed = input | ParDo(AssignShardFn<T>{count}).Named("AssignShards");
-  const auto groups = keyed.WithSchema(input.collection()->schema) | GroupByKey();
-  return Finalize(ApplyDoFn(groups, WriteGroupFn<Owned<T>>{sink, count}), sink, count);
+  return Finalize(WriteShards(input, sink, count), sink, count);
 }
 
 // Compiled once, so that a pipeline that writes them compiles quickly.
