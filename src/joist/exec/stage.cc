@@ -6,6 +6,7 @@
 #include "joist/base/error.h"
 #include "joist/base/log.h"
 #include "joist/exec/forwarder.h"
+#include "joist/exec/timed_columns.h"
 
 namespace joist::exec {
 namespace {
@@ -24,7 +25,7 @@ class PassThrough final : public Operator, public Forwarder {
 };
 
 // Rewrites only the runs, so no element is copied, even into several windows.
-class AssignWindows final : public Operator {
+class AssignWindows final : public Operator, public TimedColumnReceiver {
  public:
   using Operator::Operator;
 
@@ -33,6 +34,33 @@ class AssignWindows final : public Operator {
     overlapping_ = false;
     Operator::Receive(delivery);
     output(0).Forward({delivery.batch, runs_, delivery.movable && !overlapping_});
+  }
+
+  std::optional<FieldMask> TimedReads() override {
+    if (step().outputs[0]->windowing.fn.is_global() ||
+        OnlyReceiver<IgnoresTimestamps>(output(0)) == nullptr) {
+      return std::nullopt;
+    }
+    columns_ = OnlyReceiver<ColumnReceiver>(output(0));
+    return columns_->Reads();
+  }
+
+  // Neighbours that fall in the same windows go on together.
+  void ReceiveTimed(const ColumnBatch& batch, const Timestamp* times, const Meta& meta) override {
+    const WindowFn& fn = step().outputs[0]->windowing.fn;
+    for (auto rows = batch.rows; !rows.empty();) {
+      const Timestamp time = times[rows[0]];
+      fn.Assign(time, windows_);
+      std::size_t count = 1;
+      for (; count < rows.size(); ++count) {
+        fn.Assign(times[rows[count]], next_windows_);
+        if (next_windows_ != windows_) break;
+      }
+      for (const Window& window : windows_) {
+        columns_->ReceiveColumns({batch.columns, rows.first(count)}, {time, window, meta.pane});
+      }
+      rows = rows.subspan(count);
+    }
   }
 
  private:
@@ -54,7 +82,9 @@ class AssignWindows final : public Operator {
     }
   }
 
+  ColumnReceiver* columns_ = nullptr;
   std::vector<Window> windows_;
+  std::vector<Window> next_windows_;
   std::vector<Run> runs_;
   bool overlapping_ = false;
 };

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 #include "joist/expr/effort.h"
 
@@ -15,6 +16,15 @@ namespace joist::expr {
 namespace {
 
 bool IsContinuation(char c) { return (c & 0xC0) == 0x80; }
+
+// Of text that is not empty. A character that is cut short ends there.
+inline std::size_t SizeOfFirst(std::string_view text) {
+  if (U8_IS_SINGLE(text[0])) return 1;
+  std::size_t size = 1;
+  const std::size_t most = 1 + U8_COUNT_TRAIL_BYTES(text[0]);
+  while (size < std::min(most, text.size()) && IsContinuation(text[size])) ++size;
+  return size;
+}
 
 UChar32 Icu(char32_t code) { return static_cast<UChar32>(code); }
 
@@ -43,16 +53,22 @@ bool IsAscii(std::string_view text) {
 
 std::size_t CountCharacters(std::string_view text) {
   if (IsAscii(text)) return text.size();
+  constexpr std::uint64_t kHighBits = 0x8080808080808080;
   std::size_t count = 0;
-  for (; !text.empty(); ++count) TakeFirst(text);
+  while (!text.empty()) {
+    std::uint64_t word = kHighBits;
+    if (text.size() >= sizeof word) std::memcpy(&word, text.data(), sizeof word);
+    const bool is_ascii = (word & kHighBits) == 0;
+    count += is_ascii ? sizeof word : 1;
+    text.remove_prefix(is_ascii ? sizeof word : SizeOfFirst(text));
+  }
+  Effort::Spend(count);
   return count;
 }
 
 std::string_view TakeFirst(std::string_view& text) {
   Effort::Spend();
-  std::size_t size = 1;
-  const std::size_t most = 1 + U8_COUNT_TRAIL_BYTES(text[0]);
-  while (size < std::min(most, text.size()) && IsContinuation(text[size])) ++size;
+  const std::size_t size = SizeOfFirst(text);
   const std::string_view first = text.substr(0, size);
   text.remove_prefix(size);
   return first;

@@ -5,6 +5,7 @@
 
 #include "joist/base/format.h"
 #include "joist/exec/combine_operator.h"
+#include "joist/exec/timed_columns.h"
 #include "joist/expr/types.h"
 #include "joist/expr/values.h"
 #include "joist/transforms/core/group_by_key.h"
@@ -42,7 +43,8 @@ AllAccumulators MakeAccumulators(const Plan& plan) {
   return all;
 }
 
-class Precombine final : public ColumnOperator<exec::CombineOperatorBase> {
+class Precombine final : public ColumnOperator<exec::CombineOperatorBase>,
+                         public exec::IgnoresTimestamps {
  public:
   static std::unique_ptr<Operator> Make(const Step& step, exec::Host& host) {
     return std::make_unique<Precombine>(step, host);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "joist/base/format.h"
@@ -17,7 +18,88 @@ namespace {
 
 using Position = ColumnBatch::Position;
 
-class FilterOperator final : public ColumnOperator<exec::Operator> {
+// Most rows that raise do so for a null. Once one has, the rows with nulls are tried apart, so that
+// the others go on together and not one by one.
+class SiftingOperator : public ColumnOperator<exec::Operator> {
+ public:
+  SiftingOperator(const Step& step, exec::Host& host, bool keep_errors)
+      : ColumnOperator(step, host, keep_errors), sifts_(keep_errors) {}
+
+ protected:
+  // To be called for each expression that Prepare runs.
+  void Watch(const expr::Expression& expression) {
+    FieldMask reads(step().inputs[0]->schema.size());
+    expression.MarkFields(reads);
+    for (std::size_t i = 0; i < reads.size(); ++i) {
+      if (reads[i] && !std::ranges::contains(watched_, i)) watched_.push_back(i);
+    }
+  }
+
+  // May raise, and has no effect outside the operator.
+  virtual void Prepare(const ColumnBatch& batch) = 0;
+  // For the batch that was prepared last.
+  virtual void Emit(const ColumnBatch& batch) = 0;
+
+ private:
+  struct Failure {
+    expr::Fault fault;
+    std::string_view doing;
+  };
+
+  void Take(const ColumnBatch& batch) final {
+    if (!sifts_ || batch.rows.size() == 1) {
+      Prepare(batch);
+      return Emit(batch);
+    }
+    if (bad_.empty() && !FailureOf(batch)) return Emit(batch);
+    Sift(batch);
+    // This may still raise, so it comes before anything is emitted.
+    if (!good_.empty()) Prepare({batch.columns, good_});
+    for (const auto& [row, failure] : bad_) {
+      doing_ = failure.doing;
+      Reject(batch, row, failure.fault);
+    }
+    if (!good_.empty()) Emit({batch.columns, good_});
+  }
+
+  void Sift(const ColumnBatch& batch) {
+    good_.clear();
+    bad_.clear();
+    for (const Position& row : batch.rows) {
+      const auto is_null = [&](std::size_t field) { return batch.columns[field][row].is_none(); };
+      std::optional<Failure> failure;
+      if (std::ranges::all_of(watched_, is_null)) {
+        if (!of_nulls_) of_nulls_ = FailureOf({batch.columns, {&row, 1}});
+        failure = of_nulls_;
+      } else if (std::ranges::any_of(watched_, is_null)) {
+        failure = FailureOf({batch.columns, {&row, 1}});
+      }
+      if (failure) {
+        bad_.emplace_back(row, *std::move(failure));
+      } else {
+        good_.push_back(row);
+      }
+    }
+  }
+
+  std::optional<Failure> FailureOf(const ColumnBatch& batch) {
+    try {
+      Prepare(batch);
+      return std::nullopt;
+    } catch (expr::Fault& fault) {
+      return Failure{std::move(fault), doing_};
+    }
+  }
+
+  bool sifts_;
+  std::vector<std::size_t> watched_;
+  std::optional<Failure> of_nulls_;  // Of any row in which they are all null. Raising is slow.
+  // Of the last batch that was sifted.
+  std::vector<Position> good_;
+  std::vector<std::pair<Position, Failure>> bad_;
+};
+
+class FilterOperator final : public SiftingOperator {
  public:
   struct Plan {
     expr::Expression keep;
@@ -25,9 +107,11 @@ class FilterOperator final : public ColumnOperator<exec::Operator> {
   };
 
   FilterOperator(const Step& step, exec::Host& host, const Plan& plan)
-      : ColumnOperator(step, host, plan.keep_errors),
+      : SiftingOperator(step, host, plan.keep_errors),
         keep_(plan.keep),
-        out_(output(0), step.outputs[0]->schema) {}
+        out_(output(0), step.outputs[0]->schema) {
+    Watch(plan.keep);
+  }
 
  private:
   void MarkReads(FieldMask& reads) override {
@@ -35,22 +119,27 @@ class FilterOperator final : public ColumnOperator<exec::Operator> {
     for (std::size_t i = 0; i < reads.size(); ++i) reads[i] = reads[i] || out_.reads()[i];
   }
 
-  void Take(const ColumnBatch& batch) override {
+  void Prepare(const ColumnBatch& batch) override {
     const Datum* keep = Run(keep_, batch);
     std::size_t count = 0;
     for (const Position row : batch.rows) {
       kept_[count] = row;
       count += expr::Truth(keep[row]) ? 1 : 0;
     }
-    out_.Emit({batch.columns, std::span(kept_).first(count)});
+    kept_count_ = count;
+  }
+
+  void Emit(const ColumnBatch& batch) override {
+    out_.Emit({batch.columns, std::span(kept_).first(kept_count_)});
   }
 
   expr::Evaluator keep_;
   ColumnOutput out_;
   std::array<Position, ColumnBatch::kCapacity> kept_{};
+  std::size_t kept_count_ = 0;
 };
 
-class MapOperator final : public ColumnOperator<exec::Operator> {
+class MapOperator final : public SiftingOperator {
  public:
   // An output field is a copy of an input field, or else computed.
   struct Source {
@@ -63,13 +152,15 @@ class MapOperator final : public ColumnOperator<exec::Operator> {
   };
 
   MapOperator(const Step& step, exec::Host& host, const Plan& plan)
-      : ColumnOperator(step, host, plan.keep_errors),
+      : SiftingOperator(step, host, plan.keep_errors),
         schema_(step.outputs[0]->schema),
         out_(output(0), schema_),
         columns_(schema_.size()) {
     for (const Source& source : plan.sources) {
       slots_.push_back({.copied = source.copied});
-      if (source.computed) slots_.back().evaluator.emplace(*source.computed);
+      if (!source.computed) continue;
+      slots_.back().evaluator.emplace(*source.computed);
+      Watch(*source.computed);
     }
   }
 
@@ -90,14 +181,15 @@ class MapOperator final : public ColumnOperator<exec::Operator> {
     }
   }
 
-  void Take(const ColumnBatch& batch) override {
+  void Prepare(const ColumnBatch& batch) override {
     for (std::size_t i = 0; i < slots_.size(); ++i) {
       Slot& slot = slots_[i];
       columns_[i] =
           slot.copied ? batch.columns[*slot.copied] : Compute(slot, schema_[i].type, batch);
     }
-    out_.Emit({columns_, batch.rows});
   }
+
+  void Emit(const ColumnBatch& batch) override { out_.Emit({columns_, batch.rows}); }
 
   const Datum* Compute(Slot& slot, const FieldType& type, const ColumnBatch& batch) {
     const Datum* values = Run(*slot.evaluator, batch);

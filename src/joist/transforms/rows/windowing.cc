@@ -11,6 +11,7 @@
 
 #include "joist/base/format.h"
 #include "joist/base/log.h"
+#include "joist/exec/timed_columns.h"
 #include "joist/expr/text.h"
 #include "joist/expr/types.h"
 #include "joist/transforms/core/window_into.h"
@@ -64,40 +65,38 @@ WindowFn ParseWindowing(const YamlNode& node) {
   }
 }
 
-// Gives rows other timestamps. It rewrites only their runs, so no row is copied.
-class RetimeOperator final : public exec::Operator {
+// Gives a timestamp to the rows that have none. It rewrites only their runs, so no row is copied.
+class StampOperator final : public exec::Operator, public exec::TimedColumnReceiver {
  public:
   struct Plan {
-    // Of a row, which may raise. Without it, only rows that have no timestamp get one.
-    std::function<Timestamp(const Row&)> time;
-    bool keep_errors = false;
-    std::string doing;
     std::shared_ptr<std::once_flag> warned = std::make_shared<std::once_flag>();
   };
 
-  RetimeOperator(const Step& step, exec::Host& host, Plan plan)
+  StampOperator(const Step& step, exec::Host& host, Plan plan)
       : Operator(step, host), plan_(std::move(plan)) {}
 
   void Receive(const exec::Delivery& delivery) override {
+    const auto is_stamped = [](const exec::Run& run) {
+      return run.meta.timestamp != Timestamp::Min();
+    };
+    if (std::ranges::all_of(delivery.runs, is_stamped)) return output(0).Forward(delivery);
     runs_.clear();
     Operator::Receive(delivery);
-    if (!runs_.empty()) output(0).Forward({delivery.batch, runs_, delivery.movable});
+    output(0).Forward({delivery.batch, runs_, delivery.movable});
+  }
+
+  std::optional<FieldMask> TimedReads() override {
+    next_ = exec::OnlyReceiver<TimedColumnReceiver>(output(0));
+    return next_ != nullptr ? next_->TimedReads() : std::nullopt;
+  }
+
+  void ReceiveTimed(const ColumnBatch& batch, const Timestamp* times, const Meta& meta) override {
+    next_->ReceiveTimed(batch, times, meta);
   }
 
  private:
-  void Process(const exec::Delivery& delivery, std::size_t end) override {
-    Meta meta = context().meta();
-    if (!plan_.time) return runs_.push_back({cursor_, end, Stamped(meta)});
-    for (const Row* rows = Batch<Row>::ItemsOf(delivery.batch); cursor_ < end; ++cursor_) {
-      try {
-        meta.timestamp = plan_.time(rows[cursor_]);
-        runs_.push_back({cursor_, cursor_ + 1, meta});
-      } catch (const expr::Fault& fault) {
-        if (!plan_.keep_errors) ThrowFault(fault, plan_.doing);
-        Output<Row> errors(output(1));
-        EmitError(rows[cursor_], fault, plan_.doing, errors);
-      }
-    }
+  void Process(const exec::Delivery& /*delivery*/, std::size_t end) override {
+    runs_.push_back({cursor_, end, Stamped(context().meta())});
   }
 
   // Beam puts rows without a timestamp in the windows at the beginning of time, whose bounds no
@@ -113,6 +112,7 @@ class RetimeOperator final : public exec::Operator {
   }
 
   Plan plan_;
+  TimedColumnReceiver* next_ = nullptr;
   std::vector<exec::Run> runs_;
 };
 
@@ -121,7 +121,7 @@ RowCollections ExpandWindowInto(Pipeline& /*pipeline*/, const Row& config,
   const PCollection<Row>& input = inputs.at("input");
   const WindowFn fn = ParseWindowing(ParseSetting(config, "windowing"));
   const auto stamp = [](const PCollection<Row>& rows) {
-    return AddBuiltIn<RetimeOperator>(rows, {}, rows.schema()).at("output");
+    return AddBuiltIn<StampOperator>(rows, {}, rows.schema()).at("output");
   };
   const auto stamped = fn.is_global() ? input : input | Composite("Stamp", stamp);
   return {{"output", (stamped | WindowInto(fn)).WithSchema(input.schema())}};
@@ -162,14 +162,69 @@ Timestamp ToTimestamp(Datum value, double per_second) {
   return {static_cast<std::int64_t>(millis)};
 }
 
+class AssignOperator final : public ColumnOperator<exec::Operator> {
+ public:
+  struct Plan {
+    expr::Expression time;
+    double per_second;
+    bool keep_errors;
+  };
+
+  AssignOperator(const Step& step, exec::Host& host, const Plan& plan)
+      : ColumnOperator(step, host, plan.keep_errors),
+        time_(plan.time),
+        per_second_(plan.per_second) {}
+
+  // What comes as rows is not copied: only its runs are rewritten.
+  void Receive(const exec::Delivery& delivery) override {
+    has_rows_ = !delivery.runs.empty() && delivery.runs.back().end > 0;
+    runs_.clear();
+    ColumnOperator::Receive(delivery);
+    if (!runs_.empty()) output(0).Forward({delivery.batch, runs_, delivery.movable});
+  }
+
+ private:
+  void MarkReads(FieldMask& reads) override {
+    time_.expression().MarkFields(reads);
+    next_ = exec::OnlyReceiver<exec::TimedColumnReceiver>(output(0));
+    const std::optional<FieldMask> later = next_ != nullptr ? next_->TimedReads() : std::nullopt;
+    if (!later) next_ = nullptr;
+    for (std::size_t i = 0; i < reads.size(); ++i) reads[i] = reads[i] || !later || (*later)[i];
+  }
+
+  void Take(const ColumnBatch& batch) override {
+    const Datum* values = Run(time_, batch);
+    for (const auto row : batch.rows) times_[row] = ToTimestamp(values[row], per_second_);
+    Meta meta = context().meta();
+    if (next_ != nullptr) return next_->ReceiveTimed(batch, times_.data(), meta);
+    Output<Row> out(output(0));
+    for (const auto row : batch.rows) {
+      meta.timestamp = times_[row];
+      if (has_rows_) {
+        runs_.push_back({cursor_ + row, cursor_ + row + 1, meta});
+        continue;
+      }
+      output(0).SetMeta(meta);
+      formats::Assemble(batch, row, step().outputs[0]->schema, out.Slot());
+      out.Commit();
+    }
+  }
+
+  expr::Evaluator time_;
+  double per_second_;
+  exec::TimedColumnReceiver* next_ = nullptr;  // Null if the steps that follow need rows.
+  bool has_rows_ = false;
+  std::array<Timestamp, ColumnBatch::kCapacity> times_{};
+  std::vector<exec::Run> runs_;
+};
+
 RowCollections ExpandAssign(Pipeline& /*pipeline*/, const Row& config,
                             const RowCollections& inputs) {
   const PCollection<Row>& input = inputs.at("input");
   const Function time = Function::Parse(ParseSetting(config, "timestamp"), input.schema(), config);
-  auto time_of = [per_second = UnitsPerSecond(time), time = expr::Evaluator(time.expression)](
-                     const Row& row) mutable { return ToTimestamp(time.Run(row), per_second); };
-  return AddBuiltIn<RetimeOperator>(
-      input, {time_of, config["keep_errors"].AsBool(), time.expression.text()}, input.schema());
+  return AddBuiltIn<AssignOperator>(
+      input, {time.expression, UnitsPerSecond(time), config["keep_errors"].AsBool()},
+      input.schema());
 }
 
 RowCollections ExpandExtract(Pipeline& /*pipeline*/, const Row& config,
