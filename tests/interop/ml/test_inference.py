@@ -138,6 +138,23 @@ def test_rows_are_batched_within_the_limit(tmp_path):
     assert 2 < max(sizes) <= 48
 
 
+@pytest.mark.parametrize("odd", [{}, {2500: None, 2600: [1.0], 4000: [1.0, None]}])
+def test_each_vector_gets_its_own_results_before_and_after_a_bad_one(tmp_path, odd):
+    graph = """(float[N, 2] x) => (float[N, 2] y, int64[N] size) {
+        y = Neg(x)  count = Shape<end = 1>(x)  size = Expand(count, count) }"""
+    vectors = [odd.get(n, [n / 4, -n - 1.0]) for n in range(5000)]
+
+    run = infer(
+        tmp_path, {"x": vectors}, model(tmp_path, graph), handle_errors=True, max_batch_size=300
+    )
+
+    assert sorted((row["key"], row["x"], row["y"]) for row in run.rows) == [
+        (n, x, [-x[0], -x[1]]) for n, x in enumerate(vectors) if n not in odd
+    ]
+    assert run.errors.keys() == odd.keys()
+    assert 1 < max(row["size"] for row in run.rows) <= 300
+
+
 def test_only_the_bad_rows_of_a_batch_go_to_the_error_output(tmp_path):
     graph = "(int32[N, L] x) => (float[N, L] y) { y = Gather(table, x) }"
     path = model(tmp_path, graph, {"table": np.arange(5, dtype="f") * 10})

@@ -70,6 +70,22 @@ def test_all_steps_give_what_they_give_on_the_embedded_runner(tmp_path, remote):
     np.testing.assert_allclose(prices, (data.price - data.price.min()) / np.ptp(data.price), 1e-6)
 
 
+def test_vectors_pass_once_whether_in_place_or_through_the_pool(tmp_path, remote):
+    path = model(tmp_path, "(float[N, 2] x) => (float[N, 2] y) { y = Neg(x) }")
+    vectors = [None if n == 300 else [n / 4, 1.0] for n in range(600)]
+
+    run = run_chain(
+        tmp_path,
+        {"x": vectors},
+        step("RunInference", model_uri=path),
+        handle_errors=True,
+        flags=remote,
+    )
+
+    assert sorted(row["y"] for row in run.rows) == sorted([-x[0], -1] for x in vectors if x)
+    assert run.errors.keys() == {300}
+
+
 def test_preprocess_runs_there_too(tmp_path, remote):
     rows = [row(1, PHOTO), row(2, PHOTO), row(3, PHOTO.with_name("gone.jpg"))]
     done, prefix = preprocess(tmp_path, rows, "--image-root", PHOTO.parent, *remote)

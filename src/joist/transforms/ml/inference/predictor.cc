@@ -6,6 +6,7 @@
 #include "joist/base/format.h"
 #include "joist/base/setting_error.h"
 #include "joist/base/suggest.h"
+#include "joist/formats/datums.h"
 #include "joist/transforms/ml/setting_place.h"
 
 namespace joist::ml {
@@ -64,6 +65,7 @@ Predictor::Predictor(const InferenceSettings& settings, const Signature& signatu
   if (std::ranges::none_of(inputs_, [](const Input& bound) { return bound.feed != nullptr; })) {
     throw UsageError("no input of the model is made from the rows");
   }
+  if (inputs_.size() > 1 || fixed_batch_) vector_.reset();
 
   for (std::size_t i = 0; i < settings.outputs.size(); ++i) {
     const ModelOutput& output = settings.outputs[i];
@@ -98,6 +100,13 @@ void Predictor::BindInput(const ModelInput& input, Port port) {
     port.shape.erase(port.shape.begin());
   }
   inputs_.push_back({MakeFeed(input, port, input_), {.element = port.element}});
+
+  const bool as_it_is =
+      input.fields.empty() && !input.scale && input.mean.empty() && input.std.empty();
+  if (as_it_is && port.element == Element::kFloat && port.shape.size() == 1 && port.shape[0] > 0) {
+    const std::size_t field = input_.IndexOf(input.field.value_or(port.name));
+    if (input_[field].type.kind == FieldType::kArray) vector_ = {field, port.shape[0]};
+  }
 }
 
 void Predictor::BindOutput(const ModelOutput& output, Port port) {
@@ -153,6 +162,40 @@ void Predictor::Predict(const OnnxModel& model, std::span<PooledRow> rows) const
     }
   }
   for (auto& [unused, call] : calls) Run(model, call);
+}
+
+bool Predictor::Predict(const OnnxModel& model, const ColumnBatch& batch,
+                        std::vector<std::vector<Value>>& results) const {
+  if (!vector_) return false;
+  const auto [field, length] = *vector_;
+  const FieldType& type = input_[field].type;
+  Tensor tensor{.element = Element::kFloat, .shape = {std::ssize(batch.rows), length}};
+  float* out = tensor.Extend<float>(ElementCount(tensor.shape));
+  for (const auto row : batch.rows) {
+    const Datum list = batch.columns[field][row];
+    if (list.kind != Datum::kList && list.kind != Datum::kHeld) return false;
+    const formats::Parts items(list, type);
+    if (std::cmp_not_equal(items.size(), length)) return false;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      const Datum item = items[i];
+      if (item.kind != Datum::kFloat) return false;
+      *out++ = static_cast<float>(item.number());
+    }
+  }
+
+  const auto tensors = model.Run({&tensor, 1}, wanted_);
+  if (!tensors) return false;
+  results.resize(outputs_.size());
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const Tensor& result = (*tensors)[outputs_[i].result];
+    CheckResult(outputs_[i], result, batch.rows.size());
+    results[i].resize(ColumnBatch::kCapacity);
+    for (std::size_t index = 0; const auto row : batch.rows) {
+      outputs_[i].readout.Read(result, std::span(result.shape).subspan(1), index++,
+                               results[i][row]);
+    }
+  }
+  return true;
 }
 
 void Predictor::Run(const OnnxModel& model, Call& call) const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "joist/model/column_batch.h"
 #include "joist/transforms/ml/inference/feed.h"
 #include "joist/transforms/ml/inference/onnx_model.h"
 #include "joist/transforms/ml/inference/readout.h"
@@ -24,7 +25,18 @@ class Predictor {
   // As BatchWork. Rows whose tensors have the same shapes share a call.
   void Predict(const OnnxModel& model, std::span<PooledRow> rows) const;
 
+  // Whether the model has one input, which is a field's vector of floats as it is.
+  bool takes_columns() const { return vector_.has_value(); }
+  // For such a model. Sets a value for each new field at each row's position. False if any row
+  // needs the other Predict, as a bad one does.
+  bool Predict(const OnnxModel& model, const ColumnBatch& batch,
+               std::vector<std::vector<Value>>& results) const;
+
  private:
+  struct Vector {
+    std::size_t field;
+    std::int64_t length;
+  };
   struct Input {
     Feed feed;     // Null for a constant.
     Tensor start;  // The constant, or an empty tensor.
@@ -47,6 +59,7 @@ class Predictor {
 
   bool batched_;
   std::optional<std::size_t> fixed_batch_;
+  std::optional<Vector> vector_;
   Schema input_;
   Schema output_;
   std::vector<Input> inputs_;  // In the model's order.
