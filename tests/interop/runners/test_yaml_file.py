@@ -28,7 +28,10 @@ pipeline:
       windowing: {type: global}
       config: {equalities: user, type: left, fields: {users: [age]}}
     - {type: WriteToJson, input: Join, config: {path: {{ folder }}/{{ run }}/joined}}
-    - {type: WriteToJson, input: MapToFields.bad, config: {path: {{ folder }}/{{ run }}/bad}}
+    - {type: Reshuffle, input: MapToFields.bad}
+    - type: WriteToJson
+      input: Reshuffle
+      config: {path: {{ folder }}/{{ run }}/bad, num_shards: 2}
 """
 
 

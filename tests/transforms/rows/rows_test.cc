@@ -36,6 +36,27 @@ TEST_F(RowsTest, ANullKeyIsNoOtherKey) {
   joist::Run(p_);
 }
 
+TEST_F(RowsTest, ReshuffleKeepsEachRowAndItsTimestamp) {
+  std::vector<Row> sales;
+  std::vector<Row> expected;
+  for (int i = 0; i < 9000; ++i) {
+    const Value user = i % 7 == 0 ? Value() : Value(std::string(i % 2000 == 1 ? 50'000 : 3, 'u'));
+    sales.push_back(Sale(user, i));
+    expected.push_back(Sale(user, i + i / 100));
+  }
+  // From one element, so that one thread sees enough rows to make large blocks.
+  const auto stamp = [&](int, Output<Row>& out) {
+    for (const Row& row : sales) out.At({row[1].AsInt() / 100}, row);
+  };
+  const auto add_time = [&](const Row& row, Output<Row>& out, Context& context) {
+    out(Row(schema_, {row[0], row[1].AsInt() + context.timestamp().millis}));
+  };
+  const auto rows = (p_ | Create({0}) | ParDo(stamp)).WithSchema(schema_);
+  AssertThat(Apply("Reshuffle", MakeConfig({}), rows) | ParDo(add_time))
+      .ContainsInAnyOrder(expected);
+  joist::Run(p_);
+}
+
 TEST_F(RowsTest, AJoinKeepsTheSessionsOfEachKeyApart) {
   const auto sessions = [&](const std::vector<Row>& rows) {
     const auto at = [](const Row& row) { return Timestamp{row[1].AsInt()}; };

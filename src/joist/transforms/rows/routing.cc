@@ -7,10 +7,10 @@
 #include "joist/base/format.h"
 #include "joist/expr/operators.h"
 #include "joist/expr/text.h"
-#include "joist/transforms/core/reshuffle.h"
 #include "joist/transforms/rows/column_operator.h"
 #include "joist/transforms/rows/function.h"
 #include "joist/transforms/rows/parts.h"
+#include "joist/transforms/rows/reshuffle_rows.h"
 
 namespace joist::rows {
 namespace {
@@ -232,7 +232,7 @@ void RegisterRouting(Registry& registry) {
                 .inputs = {"input"},
                 .outputs = {"output"},
                 .expand = [](Pipeline&, const Row&, const RowCollections& inputs) {
-                  return RowCollections{{"output", inputs.at("input") | Reshuffle()}};
+                  return RowCollections{{"output", ReshuffleRows(inputs.at("input"))}};
                 }});
 }
 
