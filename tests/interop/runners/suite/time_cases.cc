@@ -128,7 +128,8 @@ struct RemindFn {
     if (pair.value == 0) state.SetProcessingTimer("remind", Seconds(3));
   }
   void OnTimer(const std::string&, const Timer& timer) const {
-    note("fired " + timer.tag);
+    const bool early = Timestamp::Now() + Millis(100) < timer.time;
+    note((early ? "fired too early " : "fired ") + timer.tag);
     Note(flag, "");
   }
 
