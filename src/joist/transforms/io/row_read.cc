@@ -1,7 +1,6 @@
 #include "joist/transforms/io/row_read.h"
 
 #include "joist/exec/column_receiver.h"
-#include "joist/transforms/io/read_ahead.h"
 
 namespace joist::internal {
 
@@ -20,21 +19,15 @@ bool ReadAsColumns(const SourceFile& file, formats::RowReader& reader, bool keep
                    Output<Row>& out, Output<BadRecord>& errors, Context& context) {
   const exec::ColumnReceivers receivers(out.emitter(), reader.schema().size());
   if (out.emitter().receivers().empty() || !receivers.usable()) return false;
-  const auto take = [&](const ColumnBatch& batch) { receivers.Send(batch, context.meta()); };
-  const auto reject = [&](std::int64_t line, const Rejection& why) {
-    Report(file, line, why, keep_errors, errors);
-  };
-  const bool as_columns = reader.UseColumns(receivers.reads());
-  if (ReadAhead(file, reader, as_columns, context, take, reject)) return true;
-  if (!as_columns) return false;
+  if (!reader.UseColumns(receivers.reads())) return false;
   for (ColumnBatch batch;;) {
     context.ThrowIfCancelled();
     const formats::ReadStatus status = reader.NextColumns(batch);
     if (status == formats::ReadStatus::kEnd) return true;
     if (status == formats::ReadStatus::kRecord) {
-      if (!batch.rows.empty()) take(batch);
+      if (!batch.rows.empty()) receivers.Send(batch, context.meta());
     } else {
-      reject(reader.line(), reader.rejection());
+      Report(file, reader.line(), reader.rejection(), keep_errors, errors);
     }
   }
 }
