@@ -113,3 +113,9 @@ def test_links_lead_somewhere_and_the_readme_has_every_page():
     assert broken == []
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in manual if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_chart_shows_the_table_of_figures():
+    drawn = subprocess.check_output([sys.executable, ROOT / "scripts/chart.py"], text=True)
+    assert drawn.count("<rect") > 20
+    assert drawn == (ROOT / "docs/performance.svg").read_text()
