@@ -1,7 +1,9 @@
 """Starts Beam's job services for tests and benchmarks. `./dev run` supplies the environments."""
 
 import contextlib
+import itertools
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -33,9 +35,15 @@ def available() -> list[str]:
     return [name for name, env in ENVIRONMENTS.items() if f"JOIST_ENV_{env.upper()}" in os.environ]
 
 
+# Below the ports that Linux hands out, or a program that starts first might be given one of them.
+_PORTS = itertools.cycle(random.SystemRandom().sample(range(20000, 32000), 12000))
+
+
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+    for port in itertools.islice(_PORTS, 1000):
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise RuntimeError("no port between 20000 and 32000 is free")
 
 
 def listening(port: int) -> bool:
